@@ -8,8 +8,7 @@ from pathlib import PurePath
 from connectors.decoding.mapping import Mapping
 from connectors.errors import InputError
 from connectors.files.blocks import Grid, sample
-from connectors.files.instruments import is_instrument
-from connectors.files.layouts import ASSUMED_UTC, BARS, MARKETS, PLAIN, UTC, YFINANCE, Keep, Layout
+from connectors.files.layouts import ASSUMED_UTC, PLAIN, UTC, Keep, Layout
 from connectors.files.options import FileOptions
 
 _WORDS = re.compile("[ohlcv]|open|high|low|last|volume|vol|value|bid|ask|size|px|qty")
@@ -63,7 +62,7 @@ def shown(names: Sequence[str]) -> str:
 class _Header:
     def __init__(self, grid: Grid, file: PurePath, options: FileOptions) -> None:
         self._grid, self._file, self._options = grid, file, options
-        self._market = MARKETS[options.market]
+        self._format = options.format
         self._names = list(map(simplified, grid.names))
 
     def long(self) -> Plan | None:
@@ -80,12 +79,11 @@ class _Header:
         """yfinance's header: a row of fields and a row of tickers in either order, then the index's name."""
         rows = [self._grid.names, *self._grid.below[:2]]
         labelled = {simplified(row[0]): row for row in rows[:2] if row}
-        if labelled.keys() != {"price", "ticker"} or not self._market.instrument:
+        if labelled.keys() != {"price", "ticker"} or not (layout := self._format.stacked):
             return None
         fields = list(map(simplified, labelled["price"]))
-        layout = YFINANCE if "adj_close" in self._options.columns else BARS
         if "adjclose" in fields:
-            layout = replace(layout, columns={"close": "unadjusted"} if layout is YFINANCE else {})
+            layout = replace(layout, columns={"close": "unadjusted"} if layout.columns else {})
         series = {}
         for ticker in filter(None, dict.fromkeys(labelled["ticker"][1:])):
             own = [
@@ -100,7 +98,7 @@ class _Header:
 
     def wide(self) -> Plan | None:
         """A row for each date or time, and a column for each instrument."""
-        stamp, cell = self._wide_stamp(), self._market.wide
+        stamp, cell = self._wide_stamp(), self._format.wide
         if stamp is None or cell is None:
             return None
         named = {index: name for index, name in enumerate(self._grid.names) if name and index != stamp}
@@ -129,8 +127,7 @@ class _Header:
         return (
             len(named) >= max(1, 2 * words)
             and 4 * lettered <= len(cells)
-            and (len(named) > 2 or self._options.market == "fx" or all(map(str.isupper, named.values())))
-            and all(is_instrument(name, self._options.market) for name in named.values())
+            and self._format.are_instruments(list(named.values()))
         )
 
     def promise(self) -> tuple[int, int]:
@@ -140,7 +137,7 @@ class _Header:
         found = self._columns(self._names, PLAIN)
         lacks = [] if found.keys() & {"time", "date"} else ["time (or date)"]
         if not self._has_values(found):
-            sets = ([name for name in need.split() if name not in found] for need in self._market.needs)
+            sets = ([name for name in need.split() if name not in found] for need in self._format.needs)
             lacks.append(" or ".join(" and ".join(names) for names in sets))
         return InputError(
             f"{self._file}: has no column for {', nor for '.join(lacks)} among: {shown(self._grid.names)}; "
@@ -153,7 +150,7 @@ class _Header:
         if mapped.columns and mapped.columns.keys() <= set(self._names):
             yield mapped
         first, *below = map("|".join, [self._grid.names, *self._grid.below])
-        for layout in self._market.layouts:
+        for layout in self._format.layouts:
             if layout.first_row:
                 fits = re.match(layout.first_row, first, re.I) and len(layout.header.split()) <= len(
                     self._names
@@ -173,20 +170,20 @@ class _Header:
         }
         keep = (Keep(simplified(path), re.escape(value), "filtered") for path, value in mapping.where.items())
         named = {columns.get(name, name) for name in self._names}
-        like_messages = {"time", self._market.instrument or "source"} <= named
+        like_messages = {"time", self._format.instrument or "source"} <= named
         return replace(PLAIN, columns=columns, keep=tuple(keep), clock=ASSUMED_UTC if like_messages else ())
 
     def _columns(self, names: list[str], layout: Layout) -> Columns:
         columns = {ours: names.index(name) for name, ours in layout.columns.items() if ours and name in names}
         for ours in dict.fromkeys([*self._options.columns, "date"]):
-            spellings = [simplified(ours), *self._market.spellings.get(ours, "").split()]
+            spellings = [simplified(ours), *self._format.spellings.get(ours, "").split()]
             if found := [name for name in spellings if name in names and name not in layout.columns]:
                 columns.setdefault(ours, names.index(found[0]))
         columns.pop("size", None)  # No reading uses it.
         return columns
 
     def _has_values(self, columns: Columns) -> bool:
-        return any(set(need.split()) <= columns.keys() for need in self._market.needs)
+        return any(set(need.split()) <= columns.keys() for need in self._format.needs)
 
     def _suffices(self, columns: Columns) -> bool:
         return bool(columns.keys() & {"time", "date"}) and self._has_values(columns)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from connectors.decoding.mapping import Mapping
+from connectors.files.layouts import FileFormat
 
 if TYPE_CHECKING:
     from connectors.decoding.messages import MessageReader
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class FileOptions:
     market: str
+    """The market's name, for messages."""
+    format: FileFormat
     columns: Sequence[str]
     """The market's own column names."""
     messages: "MessageReader"
@@ -28,5 +31,5 @@ class FileOptions:
     """The zone that the settings state, if they do. It serves for files in no vendor's layout."""
     day_first: bool | None = None
     """`--day-first` or `--month-first`."""
-    exchange: str = "XNYS"
-    """Whose sessions decide which close is the previous one."""
+    exchange: str | None = None
+    """Whose sessions decide which close is the previous one; None for a kind without an exchange."""

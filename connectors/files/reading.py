@@ -1,10 +1,12 @@
 """Any of a market's files as `Rows`, a block at a time."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import unquote
 from zoneinfo import available_timezones
 
 import numpy as np
@@ -16,8 +18,7 @@ from connectors.files.blocks import Block, Grid
 from connectors.files.closes import with_previous_closes
 from connectors.files.documents import is_json, read_json
 from connectors.files.header import find_plan
-from connectors.files.instruments import instrument_in, partition_of
-from connectors.files.layouts import LIKE_MESSAGES, MARKETS
+from connectors.files.layouts import LIKE_MESSAGES
 from connectors.files.options import FileOptions
 from connectors.files.records import Records, clock_of, with_stamps
 from connectors.files.sources import Source, find_sources
@@ -25,6 +26,7 @@ from connectors.files.stamps import Stamps
 from connectors.rows import Rows
 
 log = logging.getLogger(__name__)
+_PARTITION = re.compile(r"(?:^|/)(?:pair|symbol|ticker)=([^/]+)/", re.I)
 
 
 def read_files(
@@ -58,10 +60,20 @@ def grids(source: Source) -> Iterator[Grid]:
     return delimited.grids(source)
 
 
+def partition_of(path: PurePath) -> str | None:
+    """The instrument of a partitioned data set, whose writer moves that column into a folder's name.
+
+    >>> partition_of(PurePath("quotes/pair=EUR%2FUSD/year=2024/part-0.parquet"))
+    'EUR/USD'
+    """
+    found = _PARTITION.search(path.as_posix())
+    return unquote(found[1]) if found else None
+
+
 class _Reader:
     def __init__(self, options: FileOptions) -> None:
         self._options = options
-        self._market = MARKETS[options.market]
+        self._format = options.format
         self._overruled: dict[str, Source] = {}
         """The files that took `--symbol`, by the instrument in their names."""
 
@@ -72,14 +84,18 @@ class _Reader:
             log.warning("%s has no rows", source)
             return
         blocks = checks.noting_bad_opens(chain([first], blocks))
-        if "previous_close" in self._options.columns and "previous_close" not in first.table.column_names:
+        if (
+            self._options.exchange
+            and "previous_close" in self._options.columns
+            and "previous_close" not in first.table.column_names
+        ):
             blocks = with_previous_closes(blocks, self._options.exchange)
         yield from blocks
 
     def _table(self, source: Source) -> Iterator[Block]:
         plan = find_plan(grids(source), source.path, self._options)
         log.debug("%s is read in the layout of %s", source, plan.layout.name)
-        named = "" not in plan.series or self._market.instrument in plan.columns
+        named = "" not in plan.series or self._format.instrument in plan.columns
         instrument = self._instrument(source, named)
         for block in Records(plan, source, self._options):
             yield self._labelled(block, instrument)
@@ -104,7 +120,7 @@ class _Reader:
             if name in options.columns
         }
         filled = _filled(first)
-        instrument = self._instrument(source, self._market.instrument in filled or not filled)
+        instrument = self._instrument(source, self._format.instrument in filled or not filled)
         for block in chain([first], blocks):
             if "previous_close" not in filled and "previous_close" not in _filled(block):
                 block = block.without("previous_close")
@@ -115,17 +131,18 @@ class _Reader:
 
     def _has_rows(self, block: Block) -> bool:
         filled = _filled(block)
-        needs = [*self._market.needs, "ledger"]
+        needs = [*self._format.needs, "ledger"]
         return bool(filled & {"time", "date"}) and any(set(need.split()) <= filled for need in needs)
 
     def _instrument(self, source: Source, named: bool) -> str | None:
         """What all of a file's rows are about, unless they say so themselves."""
         symbol = self._options.symbol
-        if named or not self._market.instrument:
+        if named or not self._format.instrument:
             if symbol:
                 log.warning("--symbol does not apply to %s, whose rows say what they are about", source)
             return None
-        in_name = partition_of(source.path) or instrument_in(source.name, self._options.market)
+        shown = self._format.instruments_in(source.name.stem)
+        in_name = partition_of(source.path) or (shown.pop() if len(shown) == 1 else None)
         if symbol and in_name:
             self._overruled[in_name] = source
             if len(self._overruled) > 1:
@@ -133,7 +150,7 @@ class _Reader:
                 raise InputError(f"--symbol {symbol} would join {first} and {second}; load them one by one")
         if not (symbol or in_name):
             raise InputError(
-                f"{source}: neither a column nor the file's name gives the {self._market.instrument}; "
+                f"{source}: neither a column nor the file's name gives the {self._format.instrument}; "
                 "give it with --symbol"
             )
         return symbol or in_name
@@ -142,7 +159,7 @@ class _Reader:
         if instrument is None:
             return block
         column = pa.DictionaryArray.from_arrays(np.zeros(len(block.table), np.int32), [instrument])
-        return block.with_columns({str(self._market.instrument): column})
+        return block.with_columns({str(self._format.instrument): column})
 
 
 def _cells(block: Block, name: str) -> list[pa.Array]:

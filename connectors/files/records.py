@@ -13,7 +13,7 @@ from connectors.decoding.times import UTC_TIME
 from connectors.files import checks
 from connectors.files.blocks import Block, sample
 from connectors.files.header import Plan
-from connectors.files.layouts import DECIMALS, MARKETS, PLAIN, UTC, WHOLE, Era, Layout
+from connectors.files.layouts import DECIMALS, PLAIN, UTC, WHOLE, Era, Layout
 from connectors.files.numbers import decimal_mark, plain_numbers
 from connectors.files.options import FileOptions
 from connectors.files.stamps import Stamps, date_column, time_column
@@ -66,7 +66,7 @@ class Records:
 
     def __init__(self, plan: Plan, file: object, options: FileOptions) -> None:
         self._plan, self._file, self._layout = plan, file, plan.layout
-        self._instrument = MARKETS[options.market].instrument or ""
+        self._instrument = options.format.instrument or ""
         indices = {index: name for columns in plan.series.values() for name, index in columns.items()}
         self._types = dict.fromkeys(plan.keep.values(), pa.string())
         self._types |= {index: self._type_of(name, index) for index, name in indices.items()}

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,6 +134,7 @@ def rows_of_files(
     mapping = mapping_of(section)
     options = FileOptions(
         market.name,
+        import_module(f"connectors.files.layouts.{market.name}").FILES,
         market.columns,
         market.reader(mapping),
         mapping,

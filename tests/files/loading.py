@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from connectors.decoding import equity, fx, xrp
+from connectors.files.layouts.equity import FILES as EQUITY_FILES
+from connectors.files.layouts.fx import FILES as FX_FILES
+from connectors.files.layouts.xrp import FILES as XRP_FILES
 from connectors.files.options import FileOptions
 from connectors.files.reading import read_files
 from connectors.rows import Tally
 
 DECODERS = {"fx": fx, "equity": equity, "xrp": xrp}
+FORMATS = {"fx": FX_FILES, "equity": EQUITY_FILES, "xrp": XRP_FILES}
 NOW = 1_800_000_000 * 10**9
 
 
@@ -33,7 +37,10 @@ class Loaded:
 
 def options(market, mapping=None, **more):
     decoder = DECODERS[market]
-    return FileOptions(market, decoder.COLUMNS, decoder.reader(mapping), mapping, decoder.reader(), **more)
+    more.setdefault("exchange", "XNYS" if market == "equity" else None)
+    return FileOptions(
+        market, FORMATS[market], decoder.COLUMNS, decoder.reader(mapping), mapping, decoder.reader(), **more
+    )
 
 
 def load(market, *paths, **more):
