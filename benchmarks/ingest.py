@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks import messages as streams
 from benchmarks.harness import ROOT, Comparison, peer_python, timed
 from benchmarks.peers.job import WINDOW_MS
-from benchmarks.service import Site, cpu_to_archive, new_site
+from benchmarks.service import Installation, cpu_to_archive, new_site
 from connectors.kafka.producer import Keyed
 
 FEW = 1000
@@ -52,7 +52,12 @@ def rows(messages: int = 2_000_000) -> Iterator[Comparison]:
 
 
 def compare(
-    site: Site, title: str, market: str, stream: Callable[[int], Iterator[Keyed]], count: int, *peers: Peer
+    site: Installation,
+    title: str,
+    market: str,
+    stream: Callable[[int], Iterator[Keyed]],
+    count: int,
+    *peers: Peer,
 ) -> Iterator[Comparison]:
     few, many = ((site.topic(stream(size)), size) for size in (FEW, count))
 
@@ -70,7 +75,7 @@ def compare(
         yield Comparison(f"{title}, Kafka to archive", peer.title, ours, theirs, peer.target, "CPU µs", note)
 
 
-def _service(site: Site, market: str, topic: str, count: int) -> tuple[float, Answer]:
+def _service(site: Installation, market: str, topic: str, count: int) -> tuple[float, Answer]:
     corrwatch = site.install(**{market: topic})
     cpu = cpu_to_archive(corrwatch, market, count)
     facts = pd.read_csv(
@@ -83,7 +88,7 @@ def _service(site: Site, market: str, topic: str, count: int) -> tuple[float, An
     return cpu, {f"{time // WINDOW_MS[market]} {name}": price for time, name, price in ticks.to_numpy()}
 
 
-def _peer(site: Site, peer: Peer, market: str, topic: str, count: int) -> tuple[float, Answer]:
+def _peer(site: Installation, peer: Peer, market: str, topic: str, count: int) -> tuple[float, Answer]:
     answer = site.folder / "answer.json"
     job = [site.broker.address, topic, market, str(count), answer]
     command = [peer.python(), "-m", f"benchmarks.peers.{peer.module}", *job]

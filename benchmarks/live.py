@@ -19,7 +19,7 @@ from msgspec.json import encode
 from benchmarks.files import PAIRS
 from benchmarks.harness import ROOT, Comparison, timed, within
 from benchmarks.hurried import Clock
-from benchmarks.service import MARKETS, Site, cpu_of, new_site
+from benchmarks.service import MARKETS, Installation, cpu_of, new_site
 from benchmarks.xrp import payments
 from connectors.decoding.fx import BAR
 from connectors.simulator import equity, fx, xrp
@@ -60,7 +60,7 @@ def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
 
 
 def under_load(
-    site: Site, corrwatch: Corrwatch, topic: str, quotes: np.ndarray, bars: int
+    site: Installation, corrwatch: Corrwatch, topic: str, quotes: np.ndarray, bars: int
 ) -> Iterator[Comparison]:
     clock, done = Clock(time.time_ns() // SECOND * SECOND, to_day(TODAY) * DAY + HOUR), threading.Event()
     hurried = sys.executable, "-m", "benchmarks.hurried", *map(str, clock)
@@ -129,7 +129,9 @@ def _pool_cpu(service: Service) -> float:
     return sum(child.cpu_times().user for child in psutil.Process(service.process.pid).children())
 
 
-def _send_quotes(site: Site, topic: str, clock: Clock, mids: np.ndarray, done: threading.Event) -> float:
+def _send_quotes(
+    site: Installation, topic: str, clock: Clock, mids: np.ndarray, done: threading.Event
+) -> float:
     """One quote a message, stamped by the service's clock. Returns how many it sent a second."""
     started, sent = time.monotonic(), 0
     with site.publisher(topic) as publisher:
@@ -162,7 +164,7 @@ def _load_history(corrwatch: Corrwatch) -> np.ndarray:
     return currencies.rows(TODAY)["close"].to_numpy().reshape(-1, len(PAIRS))
 
 
-def _send_weeks_to_embed(site: Site, topic: str) -> None:
+def _send_weeks_to_embed(site: Installation, topic: str) -> None:
     """Five weeks of 20,000 wallets with long walks, whose 100 embeddings outlast the benchmark."""
     week, rng = payments(20_000, "long"), np.random.default_rng(0)
     with site.publisher(topic) as publisher:

@@ -18,7 +18,7 @@ from tests.support.servers import Broker, RealBroker
 MARKETS = ("fx", "equity", "xrp")
 
 
-class Site:
+class Installation:
     """A broker and a folder. What is made in them goes when the benchmark ends."""
 
     def __init__(self, broker: Broker, folder: Path, cleanup: ExitStack) -> None:
@@ -48,12 +48,12 @@ class Site:
 
 
 @contextmanager
-def new_site() -> Iterator[Site]:
+def new_site() -> Iterator[Installation]:
     """It starts Apache Kafka with deploy/kafka.sh, unless TEST_KAFKA names a broker."""
     with ExitStack() as stack:
         folder, address = Path(stack.enter_context(TemporaryDirectory())), os.environ.get("TEST_KAFKA")
         broker = Broker(address) if address else stack.enter_context(RealBroker(folder / "kafka"))
-        yield Site(broker, folder, stack)
+        yield Installation(broker, folder, stack)
 
 
 def cpu_of(service: Service) -> float:

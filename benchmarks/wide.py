@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import Comparison, timed, within
 from benchmarks.inputs import INPUTS
-from benchmarks.service import Site, cpu_of, cpu_to_archive, new_site
+from benchmarks.service import Installation, cpu_of, cpu_to_archive, new_site
 from benchmarks.table import figure
 from corrwatch.archive import Archive
 from flows.markets import market_named
@@ -27,7 +27,7 @@ Cost = tuple[str, float]
 class Trial:
     """One market at one width."""
 
-    site: Site
+    site: Installation
     market: str
     rows: pa.Table
     bad: int

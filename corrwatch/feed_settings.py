@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, SecretStr, WebsocketUrl
 
-from corrwatch.sections import Names, Section
+from corrwatch.sections import Names, SettingsTable
 
 # Barnes, Ramgoolam and Stephanou, "Permutation invariant Gaussian matrix models for financial correlation
 # matrices", appendix A.
@@ -53,7 +53,7 @@ Rate = Annotated[
 ]
 
 
-class XrplSettings(Section):
+class XrplSettings(SettingsTable):
     servers: Annotated[Names, AfterValidator(_socket_urls)] = Field(
         ("wss://xrplcluster.com",),
         min_length=1,
@@ -63,13 +63,13 @@ class XrplSettings(Section):
     requests_per_second: Rate = 2
 
 
-class DukascopySettings(Section):
+class DukascopySettings(SettingsTable):
     url: HttpUrl = Field(HttpUrl("https://jetta.dukascopy.com/v1"), description="The root of the data API.")
     history_days: HistoryDays = 180
     requests_per_second: Rate = 2
 
 
-class OandaSettings(Section):
+class OandaSettings(SettingsTable):
     token: Key = Field(SecretStr(""), description="A v20 personal access token.")
     account: Key = Field(SecretStr(""), description="The account's id, such as 101-004-1234567-001.")
     url: HttpUrl = Field(
@@ -84,7 +84,7 @@ class OandaSettings(Section):
     requests_per_second: Rate = 10
 
 
-class YahooSettings(Section):
+class YahooSettings(SettingsTable):
     stream_url: WebsocketUrl = Field(
         WebsocketUrl("wss://streamer.finance.yahoo.com/?version=2"), description="The stream of live prices."
     )
@@ -92,7 +92,7 @@ class YahooSettings(Section):
     requests_per_second: Rate = 0.5
 
 
-class AlpacaSettings(Section):
+class AlpacaSettings(SettingsTable):
     key: Key = Field(SecretStr(""), description="The API key's id.")
     secret: Key = Field(SecretStr(""), description="The API key's secret.")
     url: HttpUrl = Field(HttpUrl("https://data.alpaca.markets"), description="The market data host.")
@@ -110,7 +110,7 @@ class AlpacaSettings(Section):
     requests_per_second: Rate = 3
 
 
-class FeedSettings(Section):
+class FeedSettings(SettingsTable):
     pairs_file: Path | None = Field(
         None, description="A table with a `pair` column, in place of the 19 pairs of the FX paper."
     )

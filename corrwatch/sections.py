@@ -58,11 +58,11 @@ Zone = Annotated[str, AfterValidator(_known_zone)]
 _DECODING = ("native_topic", "topics", "start", "fields", "rows", "where", "timezone", "aliases", "exchange")
 
 
-class Section(BaseModel):
+class SettingsTable(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
-class MarketSettings(Section):
+class MarketSettings(SettingsTable):
     """Where a market's rows come from. A subclass adds the numbers of its method.
 
     The subclass sets the default of `native_topic`, and may change other defaults.

@@ -18,7 +18,7 @@ from corrwatch.feed_settings import FeedSettings
 from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.markets.fx.settings import FxSettings
 from corrwatch.markets.xrp.settings import XrpSettings
-from corrwatch.sections import MarketSettings, Names, Section, flattened
+from corrwatch.sections import MarketSettings, Names, SettingsTable, flattened
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def _known_alert(name: str) -> str:
 Properties = Annotated[dict[str, SecretStr], BeforeValidator(flattened), AfterValidator(_dotted)]
 
 
-class KafkaSettings(Section):
+class KafkaSettings(SettingsTable):
     brokers: Annotated[str, BeforeValidator(_joined)] = Field(
         "127.0.0.1:9092", description="Bootstrap servers, with commas between them."
     )
@@ -72,7 +72,7 @@ def _revealed(properties: dict[str, SecretStr]) -> dict[str, str]:
     return {name: value.get_secret_value() for name, value in properties.items()}
 
 
-class AlertSettings(Section):
+class AlertSettings(SettingsTable):
     severity: dict[Annotated[str, AfterValidator(_known_alert)], Severity | Literal["off"]] = Field(
         {}, description="By alert: `critical`, `warning`, `info` or `off`."
     )

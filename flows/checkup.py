@@ -9,9 +9,9 @@ from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay
 
 from connectors.decoding.messages import MessageReader
 from connectors.errors import InputError
+from connectors.kafka.offsets import ANSWER_SECONDS, BrokerOffsets, OffsetQuery
 from connectors.kafka.positions import Position
 from connectors.kafka.reader import Delivery, Share, TopicReader
-from connectors.kafka.survey import ANSWER_SECONDS, Survey, Surveyor
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
 from corrwatch.archive.upkeep import verify
@@ -88,28 +88,28 @@ def _archive_findings(markets: Sequence[Market], settings: Settings) -> Iterator
 def _kafka_findings(markets: Sequence[Market], settings: Settings) -> Iterator[str]:
     sections = [settings.market(market.name) for market in markets]
     topics = [topic for section in sections for topic in topics_of(section)]
-    survey = Surveyor(settings.kafka.client_config(), topics).survey()
+    answer = OffsetQuery(settings.kafka.client_config(), topics).ask()
     yield f"Kafka at {settings.kafka.brokers} answers."
     for market, section in zip(markets, sections, strict=True):
         for topic, reader in message_readers(market, settings).items():
-            extents = [extent for lane, extent in survey.extents.items() if lane.topic == topic]
+            extents = [extent for partition, extent in answer.extents.items() if partition.topic == topic]
             if extents:
                 held = sum(extent.high - extent.low for extent in extents)
                 yield f"{topic} has {len(extents)} partitions and about {held:,} messages."
-                samples = _last_messages(topic, survey, settings) if held else []
+                samples = _last_messages(topic, answer, settings) if held else []
                 yield from _trial(market, reader, samples, settings)
             elif topic in awaited_topics(section):
                 yield Problem(f"Kafka has no topic {topic}. Create it, or set {market.name}.topics.")
 
 
-def _last_messages(topic: str, survey: Survey, settings: Settings) -> list[Delivery]:
+def _last_messages(topic: str, answer: BrokerOffsets, settings: Settings) -> list[Delivery]:
     ends = {
-        lane: Position(extent.topic_id, max(extent.high - _SAMPLES, extent.low))
-        for lane, extent in survey.extents.items()
+        partition: Position(extent.topic_id, max(extent.high - _SAMPLES, extent.low))
+        for partition, extent in answer.extents.items()
     }
     found: list[Delivery] = []
     with closing(
-        TopicReader(settings.kafka.client_config(), [topic], lambda: survey, ends, Share())
+        TopicReader(settings.kafka.client_config(), [topic], lambda: answer, ends, Share())
     ) as reader:
         deadline = time.monotonic() + ANSWER_SECONDS
         while not found and time.monotonic() < deadline:

@@ -26,12 +26,12 @@ def serve_as_peer(
     markets: Sequence[Market], settings: Settings, cluster: Cluster, stop: threading.Event
 ) -> None:
     pace = Pace(len(markets))
-    with closing(watch_topics(markets, settings)) as lookout:
+    with closing(watch_topics(markets, settings)) as poller:
 
         def join() -> Dataflow:
             offsets = report_to_first(cluster, terms_of(markets, settings, cluster))
             inlets = [Inlet(market, offsets[market.name], None) for market in markets]
-            return kafka_flow(inlets, settings, lookout, pace, stop)
+            return kafka_flow(inlets, settings, poller, pace, stop)
 
         run_clustered(join, cluster, pace, stop)
 

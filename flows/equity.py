@@ -11,7 +11,7 @@ import pyarrow as pa
 from connectors.decoding import equity
 from connectors.rows import Decoded, Rows
 from corrwatch.clock import MINUTE
-from corrwatch.markets.equity.info import INFO
+from corrwatch.markets.equity.metrics import INFO
 from corrwatch.markets.equity.models import Models
 from corrwatch.markets.equity.monitor import SessionMeter
 from corrwatch.markets.equity.schedule import Exchange

@@ -6,14 +6,14 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 
 from analytics.fx import calendar
-from analytics.fx.monitor import NOWCAST_REACH, Reading, Trace, nowcast, read
+from analytics.fx.monitor import NOWCAST_REACH, MeasuredDay, Trace, nowcast, read
 from analytics.fx.returns import Bars
 from connectors.decoding import fx
 from connectors.rows import Decoded, Rows
 from corrwatch.clock import DAY
 from corrwatch.markets.fx.bars import bars_of, stored_bars
 from corrwatch.markets.fx.events import read_news
-from corrwatch.markets.fx.info import INFO
+from corrwatch.markets.fx.metrics import INFO
 from corrwatch.markets.fx.records import published
 from corrwatch.markets.fx.traces import arrays_of, trace_of
 from corrwatch.records import Record
@@ -75,7 +75,7 @@ class FxMonitor:
         return score.mahalanobis if score else None
 
 
-def _closing_nowcast(day: Reading) -> float | None:
+def _closing_nowcast(day: MeasuredDay) -> float | None:
     """At the end of a day that traded throughout, the last 288 open bars are that day."""
     return day.mahalanobis if calendar.open_bars(day.day).all() else None
 

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 
-from connectors.kafka.positions import Lane, Loss, Position
+from connectors.kafka.positions import Loss, Partition, Position
 from corrwatch.archive import Archive
 from corrwatch.clock import SECOND
 from corrwatch.settings import Settings
@@ -31,7 +31,7 @@ class Gate:
         *,
         readers: int,
         replay: bool,
-        on_commit: Callable[[Mapping[Lane, Position]], None],
+        on_commit: Callable[[Mapping[Partition, Position]], None],
     ) -> None:
         self._name, self._archive, self._status, self._on_commit = market.name, archive, status, on_commit
         self._schedule = market.schedule(settings)

@@ -14,9 +14,9 @@ from bytewax.dataflow import Dataflow
 
 from connectors.decoding.avro import RegistryUnavailable
 from connectors.decoding.messages import MessageReader
-from connectors.kafka.positions import Lane, Position, Progress
+from connectors.kafka.offsets import OffsetPoller
+from connectors.kafka.positions import Partition, Position, Progress
 from connectors.kafka.reader import BATCH_MESSAGES, Delivery, Share, TopicReader
-from connectors.kafka.survey import Lookout
 from connectors.rows import Decoded, Rows, Tally
 from corrwatch.settings import Settings
 from flows.depositor import Depositor
@@ -44,8 +44,8 @@ class Batch:
     reader: int
     progress: Progress
     parts: list[tuple[pa.Table, Tally]] = field(default_factory=list)
-    event_times: dict[Lane, int] = field(default_factory=dict)
-    """The newest in this batch, by lane."""
+    event_times: dict[Partition, int] = field(default_factory=dict)
+    """The newest in this batch, by partition."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Inlet:
     """One market's way in from Kafka."""
 
     market: Market
-    saved: Mapping[Lane, Position]
+    saved: Mapping[Partition, Position]
     write: Callable[[Batch], None] | None
     """None in a process that does not hold the archive."""
 
@@ -75,13 +75,13 @@ class Pace:
 
 
 def kafka_flow(
-    inlets: list[Inlet], settings: Settings, lookout: Lookout, pace: Pace, stop: threading.Event
+    inlets: list[Inlet], settings: Settings, poller: OffsetPoller, pace: Pace, stop: threading.Event
 ) -> Dataflow:
     """One branch for each market. They share a flow so that a cluster needs one port."""
     flow = Dataflow("ingest")
     for inlet in inlets:
         name = inlet.market.name
-        polls = op.input(f"{name}_kafka", flow, GeneratorSource(_polls(inlet, settings, lookout, pace), stop))
+        polls = op.input(f"{name}_kafka", flow, GeneratorSource(_polls(inlet, settings, poller, pace), stop))
         batches = op.map(f"{name}_decode", polls, _decoder(inlet.market, settings, stop))
         op.output(f"{name}_archive", op.map(f"{name}_key", batches, to_archive), ArchiveSink(inlet.write))
     return flow
@@ -110,7 +110,7 @@ def file_flow(
 
 
 def _polls(
-    inlet: Inlet, settings: Settings, lookout: Lookout, pace: Pace
+    inlet: Inlet, settings: Settings, poller: OffsetPoller, pace: Pace
 ) -> Callable[[int, int], Batches[Polled]]:
     section = settings.market(inlet.market.name)
 
@@ -118,7 +118,7 @@ def _polls(
         reader = TopicReader(
             settings.kafka.client_config(),
             topics_of(section),
-            lookout.latest,
+            poller.latest,
             inlet.saved,
             Share(worker, workers),
             skip_history=section.start == "latest",
@@ -150,7 +150,7 @@ def _decoder(market: Market, settings: Settings, stop: threading.Event) -> Calla
             rows = read(delivery)
             decoded = market.decode(rows, settings, time.time_ns())
             batch.parts.append((decoded.facts, decoded.tally))
-            batch.event_times.update(_newest_by_lane(delivery, rows, decoded))
+            batch.event_times.update(_newest_by_partition(delivery, rows, decoded))
         return batch
 
     return decode
@@ -161,8 +161,8 @@ def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
     return reader.read(delivery.values(), delivery.place, keys, timestamps)
 
 
-def _newest_by_lane(delivery: Delivery, rows: Rows, decoded: Decoded) -> dict[Lane, int]:
+def _newest_by_partition(delivery: Delivery, rows: Rows, decoded: Decoded) -> dict[Partition, int]:
     partitions = delivery.partitions()
     newest = np.zeros(partitions.max() + 1, np.int64)
     np.maximum.at(newest, partitions[rows.message], decoded.times)
-    return {Lane(delivery.topic, partition): at for partition, at in enumerate(newest.tolist()) if at}
+    return {Partition(delivery.topic, partition): at for partition, at in enumerate(newest.tolist()) if at}

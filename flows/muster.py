@@ -13,12 +13,12 @@ import msgspec
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from connectors.errors import InputError
-from connectors.kafka.positions import Lane, Position
+from connectors.kafka.positions import Partition, Position
 from corrwatch.settings import Settings
 from flows.engine import Cluster
 from flows.market import Market
 
-Offsets = Mapping[str, Mapping[Lane, Position]]
+Offsets = Mapping[str, Mapping[Partition, Position]]
 """By market."""
 
 _LONGEST_LINE = 2**24
@@ -28,7 +28,7 @@ _GREETING_SECONDS = 5
 class _Greeting(msgspec.Struct):
     process: int
     terms: dict[str, str]
-    offsets: dict[str, list[tuple[Lane, Position]]] = {}
+    offsets: dict[str, list[tuple[Partition, Position]]] = {}
 
 
 def terms_of(markets: Sequence[Market], settings: Settings, cluster: Cluster) -> dict[str, str]:
@@ -44,7 +44,7 @@ def terms_of(markets: Sequence[Market], settings: Settings, cluster: Cluster) ->
 
 def receive_peers(cluster: Cluster, terms: dict[str, str], offsets: Offsets) -> None:
     """Answers only when all have come and the port is free, since Bytewax takes it next."""
-    ours = _Greeting(0, terms, {market: list(lanes.items()) for market, lanes in offsets.items()})
+    ours = _Greeting(0, terms, {market: list(partitions.items()) for market, partitions in offsets.items()})
     peers: dict[int, socket.socket] = {}
     with ExitStack() as connections:
         with _listen(cluster.addresses[0]) as listener:
@@ -77,7 +77,7 @@ def report_to_first(cluster: Cluster, terms: dict[str, str]) -> Offsets:
     theirs = Retrying(retry=retry_if_exception_type(OSError), wait=wait_fixed(0.5))(call)
     if theirs.terms != terms:
         raise _difference(ours, theirs)
-    return {market: dict(lanes) for market, lanes in theirs.offsets.items()}
+    return {market: dict(partitions) for market, partitions in theirs.offsets.items()}
 
 
 def _endpoint(address: str) -> tuple[str, int]:

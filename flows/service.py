@@ -62,7 +62,7 @@ def serve(
         context = Context(
             settings, archive, running.enter_context(ProcessPool(settings.pool_processes, stop))
         )
-        lookout = running.enter_context(closing(watch_topics(markets, settings)))
+        poller = running.enter_context(closing(watch_topics(markets, settings)))
         group = running.enter_context(
             closing(GroupOffsets(settings.kafka.client_config(), settings.kafka.group))
         )
@@ -81,7 +81,7 @@ def serve(
         offsets = {name: archive.intake.positions(name) for name in status}
         inlets = [Inlet(m, offsets[m.name], gates[m.name].write) for m in markets]
         pace = Pace(len(markets))
-        flow = kafka_flow(inlets, settings, lookout, pace, stop)
+        flow = kafka_flow(inlets, settings, poller, pace, stop)
 
         def lead_cluster() -> Dataflow:
             receive_peers(cluster, terms_of(markets, settings, cluster), offsets)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from connectors.decoding.avro import Registry
 from connectors.decoding.mapping import Mapping
 from connectors.decoding.messages import MessageReader
-from connectors.kafka.survey import Lookout
+from connectors.kafka.offsets import OffsetPoller
 from corrwatch.sections import MarketSettings
 from corrwatch.settings import Settings
 from flows.market import Market
@@ -41,9 +41,9 @@ def message_readers(market: Market, settings: Settings) -> dict[str, MessageRead
     return readers
 
 
-def watch_topics(markets: Sequence[Market], settings: Settings) -> Lookout:
+def watch_topics(markets: Sequence[Market], settings: Settings) -> OffsetPoller:
     sections = [settings.market(market.name) for market in markets]
-    return Lookout(
+    return OffsetPoller(
         settings.kafka.client_config(),
         topics=list(dict.fromkeys(topic for section in sections for topic in topics_of(section))),
         awaited=[topic for section in sections for topic in awaited_topics(section)],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from connectors.kafka.positions import Lane, Progress
+from connectors.kafka.positions import Partition, Progress
 from corrwatch.clock import SECOND
 
 QUIET = 3 * SECOND
@@ -12,7 +12,7 @@ RECOVERY = 15 * SECOND
 
 
 class Watermark:
-    """The least event time over the lanes that have unread messages.
+    """The least event time over the partitions that have unread messages.
 
     Once the broker confirms that all it held at some moment has been read, that moment less the feed's
     delay. While any reader has no word from the broker it stands still, so an outage is no quiet market;
@@ -22,20 +22,20 @@ class Watermark:
     def __init__(self, readers: int, delay: int) -> None:
         self._readers, self._delay = readers, delay
         self._progress: dict[int, Progress] = {}
-        self._event_times: dict[Lane, int] = {}
+        self._event_times: dict[Partition, int] = {}
         self._outage, self._recovered_at = False, 0
 
-    def observe(self, reader: int, progress: Progress, event_times: Mapping[Lane, int]) -> None:
+    def observe(self, reader: int, progress: Progress, event_times: Mapping[Partition, int]) -> None:
         self._progress[reader] = progress
         self._event_times.update(event_times)
         self._outage |= progress.unread is None
 
-    def unread(self) -> dict[Lane, int] | None:
+    def unread(self) -> dict[Partition, int] | None:
         """None unless every reader has heard from the broker."""
         answers = [progress.unread for progress in self._progress.values() if progress.unread is not None]
         if len(answers) < self._readers:
             return None
-        return {lane: count for answer in answers for lane, count in answer.items()}
+        return {partition: count for answer in answers for partition, count in answer.items()}
 
     def value(self, now: int) -> int:
         """0 when nothing can be said; the caller keeps the highest so far."""
@@ -43,7 +43,7 @@ class Watermark:
             return 0
         if self._outage:
             self._outage, self._recovered_at = False, now + RECOVERY
-        slowest = min((self._event_times.get(lane, 0) for lane in unread), default=0)
+        slowest = min((self._event_times.get(partition, 0) for partition in unread), default=0)
         drained_at = min(progress.drained_at for progress in self._progress.values())
         drained = self._when_drained(drained_at) if drained_at >= self._recovered_at else 0
         return max(min(slowest, now - self._delay), drained)
@@ -62,13 +62,13 @@ class ReplayWatermark(Watermark):
         self._newest = self._settled = 0
         self._busy = True
 
-    def observe(self, reader: int, progress: Progress, event_times: Mapping[Lane, int]) -> None:
+    def observe(self, reader: int, progress: Progress, event_times: Mapping[Partition, int]) -> None:
         super().observe(reader, progress, event_times)
         self._busy |= bool(event_times)
 
     def _when_drained(self, drained_at: int) -> int:
         if drained_at > self._drained_at:
-            # Lanes are read at different speeds, so trust only the newest time of the round before.
+            # Partitions are read at different speeds, so trust only the newest time of the round before.
             self._settled, self._newest = self._newest, max(self._event_times.values(), default=0)
             self._drained_at = drained_at
             if self._busy:

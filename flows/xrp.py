@@ -18,8 +18,8 @@ from connectors.rows import Decoded, Rows
 from corrwatch.clock import DAY
 from corrwatch.markets.stored import from_arrays, to_arrays
 from corrwatch.markets.xrp.alerts import RHO_DROP, DropRule
-from corrwatch.markets.xrp.days import Day, read_days
-from corrwatch.markets.xrp.info import INFO
+from corrwatch.markets.xrp.days import PaymentDay, read_days
+from corrwatch.markets.xrp.metrics import INFO
 from corrwatch.markets.xrp.weeks import FactsGoneError, Week, WeekStore, panel_vectors
 from corrwatch.records import Need, Reading, Record
 from corrwatch.settings import Settings
@@ -69,7 +69,7 @@ class XrpMonitor:
         record = partial(Record, period.day, period.until, period.closed)
         if not period.closed:
             return record(Reading())
-        today = Day.of(facts, self._settings)
+        today = PaymentDay.of(facts, self._settings)
         arrays = today.pack(self._settings)
         days = read_days(self._archive, self._settings, week_days(period.day, self._settings.weeks)[:-1])
         days[period.day] = today
@@ -98,7 +98,7 @@ class XrpMonitor:
         }
         return record(replace(reading, needs=needs), tuple(wallets), arrays)
 
-    def _week(self, day: int, days: Mapping[int, Day]) -> Week:
+    def _week(self, day: int, days: Mapping[int, PaymentDay]) -> Week:
         return self._weeks.cached(day, days) or self._weeks.embed(day)[0]
 
     def _rho(self, weeks: Sequence[Week], wallets: list[str]) -> Rho:

@@ -20,7 +20,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Panel:
+class EpochPanel:
     columns: Indices
     """(N,): the chosen columns of the returns."""
     ends: Indices
@@ -29,7 +29,7 @@ class Panel:
     """(n, N, q)."""
 
 
-def panel(returns: Array, names: Sequence[str], selection: Selection = Selection()) -> Panel:
+def panel(returns: Array, names: Sequence[str], selection: Selection = Selection()) -> EpochPanel:
     """The symbols of `choose_symbols` among the named columns of `returns`, and the epochs that hold three.
 
     >>> returns = np.random.default_rng(0).normal(size=(30, 4))
@@ -43,7 +43,7 @@ def panel(returns: Array, names: Sequence[str], selection: Selection = Selection
     columns = choose_symbols(here[here.sum(axis=1) >= MIN_SYMBOLS], names, selection.coverage, selection.most)
     usable = here[:, columns].sum(axis=1) >= MIN_SYMBOLS
     stack = factors(returns[:, columns], q, max_missing)
-    return Panel(columns, np.flatnonzero(usable) + q - 1, stack if usable.all() else stack[usable])
+    return EpochPanel(columns, np.flatnonzero(usable) + q - 1, stack if usable.all() else stack[usable])
 
 
 def choose_symbols(here: Flags, names: Sequence[str], coverage: float = 0.95, most: int = 600) -> Indices:

@@ -48,12 +48,12 @@ class Doubt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Returns:
+class SessionReturns:
     values: Floats
     doubts: tuple[Doubt, ...]
 
 
-def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) -> Returns:
+def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) -> SessionReturns:
     """r = ln(close / the close of the session before), for the same N symbols in both sessions.
 
     Vendors restate adjusted prices, so the divisor is `previous_close` where there is one. Adjusted closes
@@ -96,4 +96,4 @@ def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) ->
     dropped = (np.abs(values) > limit) & (today.split != 1)
     doubts = [Doubt(int(i), "suspected_split", float(np.exp(guess[i]))) for i in np.flatnonzero(suspected)]
     doubts += [Doubt(int(i), "dropped_move", float(np.exp(move[i]))) for i in np.flatnonzero(dropped)]
-    return Returns(np.where(dropped, np.nan, values), tuple(doubts))
+    return SessionReturns(np.where(dropped, np.nan, values), tuple(doubts))

@@ -21,7 +21,7 @@ _NO_FLOOR = 1e-9
 
 
 @dataclass(frozen=True)
-class Spectra:
+class EpochSpectra:
     """The spectra of n epochs."""
 
     eigenvalues: Array
@@ -38,7 +38,7 @@ class Spectra:
 
 
 @dataclass(frozen=True)
-class Partition:
+class Grouping:
     """One way to sort the epochs into states, which are numbered from 1 by rising mean correlation."""
 
     labels: Indices
@@ -55,20 +55,20 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Study:
-    spectra: Spectra
+class EquityStudy:
+    spectra: EpochSpectra
     model: StateModel
-    partitions: dict[str, Partition]
+    partitions: dict[str, Grouping]
     """By feature: full_matrix, eigenvalues, squared_eigenvector, truncated_1 to truncated_3 and power_map."""
     silhouettes: dict[int, float]
     """By k: from −1 to 1, and higher where the states stand further apart."""
 
     @property
-    def states(self) -> Partition:
+    def states(self) -> Grouping:
         return self.partitions["full_matrix"]
 
 
-def spectra(factors: Array) -> Spectra:
+def spectra(factors: Array) -> EpochSpectra:
     """The spectrum of each epoch in `factors`, (n, N, q).
 
     >>> spectra(np.array([np.eye(3), [[1, 0, 0]] * 3])).eigenvalues
@@ -79,7 +79,7 @@ def spectra(factors: Array) -> Spectra:
     vectors = np.array([one.vectors for one in each], np.float32)
     # The market mode keeps its positive sum. Continuity would carry one calm day's flip on for months.
     vectors[:, :, 1:] = sign_continuous(vectors[:, :, 1:])
-    return Spectra(
+    return EpochSpectra(
         eigenvalues=np.array([one.eigenvalues for one in each]),
         vectors=vectors,
         participation_ratio=np.array([one.participation_ratio for one in each]),
@@ -87,7 +87,7 @@ def spectra(factors: Array) -> Spectra:
     )
 
 
-def study(factors: Array, clustering: Clustering, *, choices: Iterable[int], epsilon: float) -> Study:
+def study(factors: Array, clustering: Clustering, *, choices: Iterable[int], epsilon: float) -> EquityStudy:
     """Spectra, states by each of the thesis's features, and the silhouette of each k in `choices`.
 
     `factors` is (n, N, q), from `epochs.factors`, and `epsilon` is the power map's exponent.
@@ -95,15 +95,15 @@ def study(factors: Array, clustering: Clustering, *, choices: Iterable[int], eps
     found, model = spectra(factors), fit_states(factors, clustering)
     cluster = partial(kmeans, starts=clustering.starts, seed=clustering.seed)
 
-    def partition(labels: Indices) -> Partition:
+    def partition(labels: Indices) -> Grouping:
         return _partition(labels, clustering.k, found.mean_correlation, model.labels)
 
-    def by_gram(gram: Array) -> Partition:
+    def by_gram(gram: Array) -> Grouping:
         labels = cluster(gram, clustering.k)
         levels = np.bincount(labels, found.mean_correlation) / np.bincount(labels)
         return partition(levels.argsort().argsort()[labels] + 1)
 
-    def by_features(features: Array) -> Partition:
+    def by_features(features: Array) -> Grouping:
         points = z_scores(features.astype(np.float32), _NO_FLOOR)
         return by_gram(points @ points.T)
 
@@ -124,13 +124,13 @@ def study(factors: Array, clustering: Clustering, *, choices: Iterable[int], eps
         for k in choices
         if k < len(gram)
     }
-    return Study(found, model, partitions, silhouettes)
+    return EquityStudy(found, model, partitions, silhouettes)
 
 
-def _partition(labels: Indices, k: int, correlations: Array, reference: Indices) -> Partition:
+def _partition(labels: Indices, k: int, correlations: Array, reference: Indices) -> Grouping:
     days = np.bincount(labels - 1, minlength=k)
     odds = transition_matrix(labels, k)
     levels = np.bincount(labels - 1, correlations, minlength=k) / np.where(days > 0, days, np.nan)
-    return Partition(
+    return Grouping(
         labels, days, levels, odds, stationary(odds), float(adjusted_rand_score(reference, labels))
     )

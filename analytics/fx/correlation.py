@@ -13,7 +13,7 @@ from analytics.arrays import Floats
 from analytics.fx.calendar import BAR_MINUTES
 from analytics.fx.model import LEAST_PAIRS
 from analytics.fx.observables import observables
-from analytics.fx.returns import Returns
+from analytics.fx.returns import BarReturns
 from analytics.fx.rules import Rules
 
 _REMEMBERED_SUBSETS = 8
@@ -74,7 +74,7 @@ def realized_correlation(returns: Floats) -> tuple[Floats, Floats]:
     return matrix, volatility
 
 
-def daily_matrix(day: int, returns: Returns, rules: Rules) -> DailyMatrix | None:
+def daily_matrix(day: int, returns: BarReturns, rules: Rules) -> DailyMatrix | None:
     """The matrix of the pairs that were quoted enough and moved in 288 bars, if there are four."""
     step = rules.bar_minutes // BAR_MINUTES
     shape = (len(returns.values) // step, step, len(returns.pairs))
@@ -86,7 +86,7 @@ def daily_matrix(day: int, returns: Returns, rules: Rules) -> DailyMatrix | None
 
 
 @dataclass(frozen=True)
-class Panel:
+class DailyMatrices:
     """Days on which the same pairs all count."""
 
     pairs: tuple[str, ...]
@@ -105,7 +105,9 @@ class Panel:
         return np.array([day.observables(self.pairs) for day in self.days])
 
 
-def panel(days: Sequence[DailyMatrix], min_presence: float, among: Collection[str] | None = None) -> Panel:
+def panel(
+    days: Sequence[DailyMatrix], min_presence: float, among: Collection[str] | None = None
+) -> DailyMatrices:
     """The pairs, of those `among` if given, that count on enough of the days; and their complete days."""
     line_ups = Counter(day.pairs for day in days)
     presence = {
@@ -114,4 +116,4 @@ def panel(days: Sequence[DailyMatrix], min_presence: float, among: Collection[st
     }
     pairs = {pair for pair, count in presence.items() if count and count / len(days) >= min_presence}
     complete = {line_up for line_up in line_ups if pairs.issubset(line_up)}
-    return Panel(tuple(sorted(pairs)), tuple(day for day in days if day.pairs in complete))
+    return DailyMatrices(tuple(sorted(pairs)), tuple(day for day in days if day.pairs in complete))

@@ -6,7 +6,7 @@ import numpy as np
 
 from analytics.arrays import Flags, Floats
 from analytics.fx import wick
-from analytics.fx.model import Model, normalised_errors
+from analytics.fx.model import GaussianModel, normalised_errors
 from analytics.fx.observables import NAMES, PREDICTED
 
 BOOTSTRAP_SAMPLES = 1000
@@ -34,10 +34,10 @@ class Agreement:
     bootstrap_high: float
 
 
-def model_sd(model: Model, graph: str) -> float:
+def model_sd(model: GaussianModel, graph: str) -> float:
     """√(⟨O²⟩ − ⟨O⟩²) by Wick's theorem (equation 5.3): exact, also where the paper had to estimate.
 
-    >>> round(model_sd(Model(5, 1.3, 0.8, 0.2, 0.05), "ij"), 9)  # √(p v0)
+    >>> round(model_sd(GaussianModel(5, 1.3, 0.8, 0.2, 0.05), "ij"), 9)  # √(p v0)
     4.0
     """
     return float(np.sqrt(max(model.evaluate(wick.terms(wick.variance(graph))).sum(), 0.0)))
@@ -54,7 +54,7 @@ def balanced_accuracy(typical: Flags, predicted: Flags) -> float | None:
     return float(predicted[typical].mean() + (~predicted[~typical]).mean()) / 2
 
 
-def agreements(values: Floats, model: Model, seed: int = 0) -> list[Agreement]:
+def agreements(values: Floats, model: GaussianModel, seed: int = 0) -> list[Agreement]:
     """Compare the model with `values`, (days, 35), for each of the 31 observables that it predicts."""
     days = len(values)
     draws = np.random.default_rng(seed).multinomial(days, np.full(days, 1 / days), BOOTSTRAP_SAMPLES)

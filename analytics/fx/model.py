@@ -17,7 +17,7 @@ _MEAN_STARTS = np.cumsum([0] + [len(row["mean"]) for row in TABLE[:-1]])
 
 
 @dataclass(frozen=True)
-class Model:
+class GaussianModel:
     """Gaussian n×n symmetric matrices with zero diagonal. With p = n(n−1), for i≠j and k≠l:
 
         ⟨M_ij⟩ = μ/√p        cov(M_ij, M_kl) = v0 P0 + vH PH + v2 P2
@@ -49,20 +49,20 @@ class Model:
     def means(self) -> Floats:
         """The expectation of each of the 35 observables, by Wick's theorem (section 3.4.2).
 
-        >>> Model(19, 1.3, 0.5, 0.2, 0.05).means()[4:7].round(6).tolist()
+        >>> GaussianModel(19, 1.3, 0.5, 0.2, 0.05).means()[4:7].round(6).tolist()
         [2.586188, 22.510169, 345.953078]
         """
         return np.add.reduceat(self.evaluate(_MEAN_TERMS), _MEAN_STARTS)
 
 
-def fit(values: Floats, n: int) -> Model:
+def fit(values: Floats, n: int) -> GaussianModel:
     """The model whose linear and quadratic moments are those of `values`, (days, 35), on n pairs.
 
     With a = ⟨Σ M_ij²⟩, b = ⟨Σ_i (Σ_j M_ij)²⟩, c = ⟨(Σ M_ij)²⟩ and h = 2(b − c/n)/(n−2) (section 3.4.1):
 
         μ = ⟨Σ M_ij⟩/√p    v0 = c/p − μ²    vH = h/(n−1)    v2 = (a − c/p − h) / (n(n−3)/2)
 
-    >>> model = fit(Model(19, 1.3, 0.5, 0.2, 0.05).means()[None], 19)
+    >>> model = fit(GaussianModel(19, 1.3, 0.5, 0.2, 0.05).means()[None], 19)
     >>> [round(value, 9) for value in (model.mu, model.v0, model.vh, model.v2)]
     [1.3, 0.5, 0.2, 0.05]
     """
@@ -72,10 +72,10 @@ def fit(values: Floats, n: int) -> Model:
     p = n * (n - 1)
     mu = total / sqrt(p)
     h = 2 * (b - c / n) / (n - 2)
-    return Model(n, mu, c / p - mu**2, h / (n - 1), (a - c / p - h) / (n * (n - 3) / 2))
+    return GaussianModel(n, mu, c / p - mu**2, h / (n - 1), (a - c / p - h) / (n * (n - 3) / 2))
 
 
-def normalised_errors(values: Floats, model: Model) -> Floats:
+def normalised_errors(values: Floats, model: GaussianModel) -> Floats:
     """|model mean − sample mean| / sample SD for the 31 predicted observables (equation 5.1).
 
     `values` is (days, 35). An observable that never varies has NaN.

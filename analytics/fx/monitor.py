@@ -8,10 +8,10 @@ import numpy as np
 
 from analytics.fx.calendar import BARS_PER_DAY, is_business_day, open_bars
 from analytics.fx.correlation import DailyMatrix, daily_matrix
-from analytics.fx.returns import Bars, Cleaned, LastPrice, Returns, clean, concatenate
+from analytics.fx.returns import BarReturns, Bars, Cleaned, LastPrice, clean, concatenate
 from analytics.fx.rules import Rules
-from analytics.fx.score import Score, score
-from analytics.fx.shocks import ShockWatch, watch
+from analytics.fx.score import AnomalyScore, score
+from analytics.fx.shocks import ShockRatios, find_shocks
 from analytics.fx.volatility import usual_volatility
 
 NOWCAST_REACH = 4
@@ -30,18 +30,18 @@ class Trace:
     last_shock: int | None
     """The end of the latest shock, on this day or an earlier one, in bars since 1970."""
     last_prices: dict[str, LastPrice]
-    last_returns: Returns
+    last_returns: BarReturns
     """The bars that the next day's first shock windows reach back to."""
 
 
 @dataclass(frozen=True)
-class Reading(Trace):
+class MeasuredDay(Trace):
     """All that the monitor knows of a day."""
 
-    score: Score | None
+    score: AnomalyScore | None
     threshold: float | None
     volatility_ratios: dict[str, float]
-    shocks: ShockWatch
+    shocks: ShockRatios
     bad_prints: dict[str, int]
 
     @property
@@ -53,7 +53,7 @@ class Reading(Trace):
         return self.threshold is not None and (self.mahalanobis or 0) > self.threshold
 
 
-def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> Reading:
+def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> MeasuredDay:
     """The reading of a day, after the `earlier` days with quotes, oldest first.
 
     A day of fewer than 288 bars is still open: it has its shocks so far, and no matrix.
@@ -70,10 +70,10 @@ def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> Reading:
     recent = _shock_returns(bars.day, cleaned, earlier, rules)
     usual = usual_volatility(recent.pairs, history, rules.volatility_days)
     shock_threshold = _threshold(earlier_peaks(earlier, rules), rules.shock_quantile, rules)
-    watched = watch(bars.day, recent, usual, shock_threshold, last_shock, rules)
+    watched = find_shocks(bars.day, recent, usual, shock_threshold, last_shock, rules)
 
     bad_prints = zip(bars.pairs, cleaned.bad_prints.sum(axis=0).tolist(), strict=True)
-    return Reading(
+    return MeasuredDay(
         day=bars.day,
         matrix=matrix,
         mahalanobis=scored.mahalanobis if scored else None,
@@ -89,15 +89,15 @@ def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> Reading:
     )
 
 
-def readings(days: Iterable[Bars], rules: Rules) -> list[Reading]:
+def readings(days: Iterable[Bars], rules: Rules) -> list[MeasuredDay]:
     """The monitor over a whole history, oldest day first."""
-    found: list[Reading] = []
+    found: list[MeasuredDay] = []
     for bars in days:
         found.append(read(bars, found, rules))
     return found
 
 
-def nowcast(days: Sequence[Bars], earlier: Sequence[Trace], rules: Rules) -> Score | None:
+def nowcast(days: Sequence[Bars], earlier: Sequence[Trace], rules: Rules) -> AnomalyScore | None:
     """The score of the last 288 bars of open market.
 
     `days` are the open day and the `NOWCAST_REACH` days before it. `earlier` ends with the last closed day.
@@ -135,18 +135,18 @@ def _volatility_ratios(matrix: DailyMatrix, usual: dict[str, float]) -> dict[str
     return {pair: volatility / usual[pair] for pair, volatility in today if pair in usual}
 
 
-def _shock_returns(day: int, cleaned: Cleaned, earlier: Sequence[Trace], rules: Rules) -> Returns:
+def _shock_returns(day: int, cleaned: Cleaned, earlier: Sequence[Trace], rules: Rules) -> BarReturns:
     """The day's returns after the end of the day before.
 
     A pair that comes back after a whole business day makes up days of drift in one bar, which is no shock.
     """
     today = cleaned.returns
     follows = earlier and earlier[-1].day == day - 1
-    before = earlier[-1].last_returns if follows else Returns.silence(rules.shock_bars - 1)
-    return concatenate([before, Returns(today.pairs, today.values * ~cleaned.resumed, today.quoted)])
+    before = earlier[-1].last_returns if follows else BarReturns.silence(rules.shock_bars - 1)
+    return concatenate([before, BarReturns(today.pairs, today.values * ~cleaned.resumed, today.quoted)])
 
 
-def _open_market(days: Sequence[Bars], last: dict[str, LastPrice], rules: Rules) -> Iterator[Returns]:
+def _open_market(days: Sequence[Bars], last: dict[str, LastPrice], rules: Rules) -> Iterator[BarReturns]:
     for bars in days:
         cleaned = clean(bars, last, rules.bad_print)
         last = cleaned.last

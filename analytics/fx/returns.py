@@ -34,7 +34,7 @@ class LastPrice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Returns:
+class BarReturns:
     """Log returns, (bars, pairs): 0 wherever `quoted` is false."""
 
     pairs: tuple[str, ...]
@@ -42,36 +42,36 @@ class Returns:
     quoted: Flags
 
     @classmethod
-    def silence(cls, bars: int) -> "Returns":
+    def silence(cls, bars: int) -> "BarReturns":
         return cls((), np.zeros((bars, 0)), np.zeros((bars, 0), bool))
 
-    def on(self, pairs: Sequence[str]) -> "Returns":
+    def on(self, pairs: Sequence[str]) -> "BarReturns":
         """The same bars for other pairs; one that is new is never quoted."""
         place = {pair: column for column, pair in enumerate(self.pairs)}
         columns = [place.get(pair, -1) for pair in pairs]
         spare = ((0, 0), (0, 1))
-        return Returns(
+        return BarReturns(
             tuple(pairs), np.pad(self.values, spare)[:, columns], np.pad(self.quoted, spare)[:, columns]
         )
 
-    def rows(self, chosen: Flags) -> "Returns":
-        return Returns(self.pairs, self.values[chosen], self.quoted[chosen])
+    def rows(self, chosen: Flags) -> "BarReturns":
+        return BarReturns(self.pairs, self.values[chosen], self.quoted[chosen])
 
-    def last(self, bars: int) -> "Returns":
+    def last(self, bars: int) -> "BarReturns":
         return self.rows(np.arange(len(self.values)) >= len(self.values) - bars)
 
 
-def concatenate(parts: Iterable[Returns]) -> Returns:
+def concatenate(parts: Iterable[BarReturns]) -> BarReturns:
     """One run of bars after another, for every pair in any of them."""
     runs = list(parts)
     pairs = tuple(sorted({pair for run in runs for pair in run.pairs}))
     runs = [run if run.pairs == pairs else run.on(pairs) for run in runs]
-    return Returns(pairs, np.vstack([run.values for run in runs]), np.vstack([run.quoted for run in runs]))
+    return BarReturns(pairs, np.vstack([run.values for run in runs]), np.vstack([run.quoted for run in runs]))
 
 
 @dataclass(frozen=True)
 class Cleaned:
-    returns: Returns
+    returns: BarReturns
     bad_prints: Flags
     resumed: Flags
     """Marks a return that spans a whole business day without a quote."""
@@ -94,7 +94,7 @@ def clean(bars: Bars, last: Mapping[str, LastPrice], bad_print: float) -> Cleane
     accepted = ~np.isnan(logs) & ~bad
     newest = _latest(accepted)
     carried = np.take_along_axis(logs, newest, axis=0)
-    returns = Returns(bars.pairs, np.nan_to_num(np.diff(carried, axis=0)), accepted[1:])
+    returns = BarReturns(bars.pairs, np.nan_to_num(np.diff(carried, axis=0)), accepted[1:])
 
     silent = np.array([price.day for price in before]) < previous_business_day(bars.day)
     doubted = np.take_along_axis(bad, _latest(~np.isnan(logs))[-1:], axis=0)[0]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from analytics.arrays import Floats
-from analytics.fx.model import Model
+from analytics.fx.model import GaussianModel
 
 
-def sample(model: Model, count: int, rng: np.random.Generator) -> Floats:
+def sample(model: GaussianModel, count: int, rng: np.random.Generator) -> Floats:
     """Draws from the model, (count, n, n), with a zero diagonal. They need not be valid correlations.
 
     White noise is split by the three projectors, and each part is given its variance.

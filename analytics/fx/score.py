@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from analytics.arrays import Floats
-from analytics.fx.correlation import DailyMatrix, Panel, panel
+from analytics.fx.correlation import DailyMatrices, DailyMatrix, panel
 from analytics.fx.distance import whitening
-from analytics.fx.model import LEAST_PAIRS, Model, fit, least_gaussian, normalised_errors
+from analytics.fx.model import LEAST_PAIRS, GaussianModel, fit, least_gaussian, normalised_errors
 from analytics.fx.observables import NAMES
 from analytics.fx.rules import Rules
 
@@ -20,7 +20,7 @@ LEAST_SPREAD = 0.02
 """A correlation is taken to vary at least this much, so that a pegged pair cannot drive every alert."""
 
 
-class Link(NamedTuple):
+class PairLink(NamedTuple):
     """One correlation: its mean over the baseline, and its value today."""
 
     first: str
@@ -30,9 +30,9 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Score:
+class AnomalyScore:
     mahalanobis: float
-    model: Model
+    model: GaussianModel
     """Fitted to the baseline."""
     fit_error: float
     """The model's mean normalised error."""
@@ -40,7 +40,7 @@ class Score:
     """The baseline's nearest days by the same distance, nearest first (section 6.2)."""
     drivers: dict[str, float]
     """The pairs whose correlations moved most, largest first, by their RMS move in baseline SDs."""
-    link: Link
+    link: PairLink
     """The first driver's correlation that moved most."""
 
 
@@ -49,12 +49,12 @@ def feature_columns(errors: Floats, rules: Rules) -> list[int]:
     return [NAMES.index(name) for name in rules.observables] or least_gaussian(errors, rules.observable_count)
 
 
-def baseline_of(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> Panel:
+def baseline_of(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> DailyMatrices:
     """The latest counted days, on those of today's pairs that were there for most of them."""
     return panel(earlier[-rules.baseline_days :], rules.min_presence, today.pairs)
 
 
-def score(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> Score | None:
+def score(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> AnomalyScore | None:
     """Today's Mahalanobis distance from the counted days before it; None if too few are complete.
 
     The vector holds the baseline's least Gaussian observables. The baseline's most distant days are
@@ -75,16 +75,16 @@ def score(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> S
     kept = np.sort(nearest_first[: len(vectors) - len(vectors) // rules.trim_one_in])
     space = whitening(vectors[kept])
     gaps = np.linalg.norm((vectors - vector) @ space.axes, axis=1)
-    return Score(
+    return AnomalyScore(
         float(space.distance(vector)),
         model,
         float(errors.mean()),
         {baseline.days[i].day: float(gaps[i]) for i in np.argsort(gaps, kind="stable")[:SIMILAR_DAYS]},
-        *_moves(today, Panel(baseline.pairs, tuple(baseline.days[i] for i in kept))),
+        *_moves(today, DailyMatrices(baseline.pairs, tuple(baseline.days[i] for i in kept))),
     )
 
 
-def _moves(today: DailyMatrix, baseline: Panel) -> tuple[dict[str, float], Link]:
+def _moves(today: DailyMatrix, baseline: DailyMatrices) -> tuple[dict[str, float], PairLink]:
     pairs, matrices, now = baseline.pairs, baseline.matrices(), today.on(baseline.pairs)
     usual = matrices.mean(axis=0)
     variance = np.einsum("dij,dij->ij", matrices, matrices) / len(matrices) - usual**2
@@ -92,7 +92,7 @@ def _moves(today: DailyMatrix, baseline: Panel) -> tuple[dict[str, float], Link]
     drivers = {pairs[row]: size for row, size in attribute(moves).items()}
     i = pairs.index(next(iter(drivers)))
     j = int(moves[i].argmax())
-    return drivers, Link(pairs[i], pairs[j], float(usual[i, j]), float(now[i, j]))
+    return drivers, PairLink(pairs[i], pairs[j], float(usual[i, j]), float(now[i, j]))
 
 
 def attribute(moves: Floats) -> dict[int, float]:

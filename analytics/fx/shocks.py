@@ -7,7 +7,7 @@ import numpy as np
 
 from analytics.arrays import Floats
 from analytics.fx.calendar import BARS_PER_DAY, BARS_PER_HOUR
-from analytics.fx.returns import Returns
+from analytics.fx.returns import BarReturns
 from analytics.fx.rules import Rules
 from analytics.fx.score import DRIVERS
 from analytics.fx.volatility import rolling_volatility
@@ -28,7 +28,7 @@ class Shock:
 
 
 @dataclass(frozen=True)
-class ShockWatch:
+class ShockRatios:
     """One day's shock ratios: the largest over the pairs, for each bar so far."""
 
     ratios: Floats
@@ -37,19 +37,19 @@ class ShockWatch:
     shocks: tuple[Shock, ...]
 
 
-def watch(
+def find_shocks(
     day: int,
-    returns: Returns,
+    returns: BarReturns,
     usual: Mapping[str, float],
     threshold: float | None,
     last_shock: int | None,
     rules: Rules,
-) -> ShockWatch:
+) -> ShockRatios:
     """Find a day's shocks. `returns` starts `shock_bars` − 1 bars before midnight."""
     pairs = list(usual)
     values = returns.on(pairs).values
     if not pairs or len(values) < rules.shock_bars:
-        return ShockWatch(np.empty(0), threshold, ())
+        return ShockRatios(np.empty(0), threshold, ())
     by_pair = rolling_volatility(values, rules.shock_bars) / list(usual.values())
     ratios = by_pair.max(axis=1)
     limit = np.inf if threshold is None else threshold
@@ -62,4 +62,4 @@ def watch(
             move = values[bar : bar + rules.shock_bars, largest[0]].sum()
             shocks.append(Shock(end, float(ratios[bar]), limit, drivers, float(move)))
             last_shock = end
-    return ShockWatch(ratios, threshold, tuple(shocks))
+    return ShockRatios(ratios, threshold, tuple(shocks))

@@ -7,9 +7,9 @@ import numpy as np
 
 from analytics.arrays import Floats
 from analytics.fx import news
-from analytics.fx.correlation import Panel
-from analytics.fx.model import LEAST_PAIRS, Model, fit, normalised_errors
-from analytics.fx.monitor import Reading
+from analytics.fx.correlation import DailyMatrices
+from analytics.fx.model import LEAST_PAIRS, GaussianModel, fit, normalised_errors
+from analytics.fx.monitor import MeasuredDay
 from analytics.fx.rules import Rules
 from analytics.fx.score import feature_columns
 
@@ -21,14 +21,14 @@ TRAINING_SHARE = 0.6
 
 
 @dataclass(frozen=True)
-class Study:
+class FxStudy:
     """A panel, the model fitted to it, and the features chosen on it."""
 
-    panel: Panel
+    panel: DailyMatrices
     matrices: Floats
     values: Floats
     """(days, 35)"""
-    model: Model
+    model: GaussianModel
     errors: Floats
     columns: list[int]
     components: int
@@ -48,7 +48,7 @@ class NewsTest:
     contrast: news.Contrast
 
 
-def study(panel: Panel, rules: Rules) -> Study:
+def study(panel: DailyMatrices, rules: Rules) -> FxStudy:
     if len(panel.days) < LEAST_DAYS or len(panel.pairs) < LEAST_PAIRS:
         raise ValueError(
             f"the analysis needs {LEAST_DAYS} complete days of {LEAST_PAIRS} pairs, "
@@ -60,11 +60,11 @@ def study(panel: Panel, rules: Rules) -> Study:
     if np.isnan(errors).any():
         raise ValueError("the analysis needs days that differ, and these all have the same correlations")
     columns = feature_columns(errors, rules)
-    return Study(panel, matrices, values, model, errors, columns, news.component_count(matrices))
+    return FxStudy(panel, matrices, values, model, errors, columns, news.component_count(matrices))
 
 
 def news_tests(
-    whole: Study, readings: Sequence[Reading], news_days: Collection[int], rules: Rules
+    whole: FxStudy, readings: Sequence[MeasuredDay], news_days: Collection[int], rules: Rules
 ) -> Iterator[NewsTest]:
     """Contrast the most and least distant days, by each distance, in and out of sample.
 
@@ -82,7 +82,7 @@ def news_tests(
     }
     samples = {"in sample": (whole, slice(None))}
     if (split := int(TRAINING_SHARE * len(days))) >= LEAST_DAYS:
-        training = study(Panel(whole.panel.pairs, whole.panel.days[:split]), rules)
+        training = study(DailyMatrices(whole.panel.pairs, whole.panel.days[:split]), rules)
         samples["out of sample"] = (training, slice(split, None))
     for sample, (chosen, rows) in samples.items():
         found = news.distances(whole.values[rows][:, chosen.columns], whole.matrices[rows], chosen.components)

@@ -19,7 +19,7 @@ _ELEMENTS_ENOUGH = 20_000_000
 
 
 @dataclass(frozen=True)
-class Spectra:
+class TensorSpectra:
     """Means and SDs over the members."""
 
     rho: Floats
@@ -30,14 +30,14 @@ class Spectra:
     gap_sd: float
 
 
-def spectra(panels: NDArray[np.floating], day: int) -> dict[Tensor, Spectra]:
+def spectra(panels: NDArray[np.floating], day: int) -> dict[Tensor, TensorSpectra]:
     """The paper's figures 3 and 4. `panels` has the shape (members, T, N, D); `day` seeds the nulls."""
     members = [{name: spectrum(one) for name, one in member.items()} for member in _with_nulls(panels, day)]
     found = {}
     for name in TENSORS:
         rho = np.array([member[name] for member in members])
         gap = rho[:, 0, 0] - rho[:, 1, 0]
-        found[name] = Spectra(
+        found[name] = TensorSpectra(
             rho.mean(axis=0), rho.std(axis=0, ddof=1), float(gap.mean()), float(gap.std(ddof=1))
         )
     return found

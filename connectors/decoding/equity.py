@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from connectors.decoding.checks import RowChecks, is_price
 from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, floats, plain, present
 from connectors.decoding.conditions import CLOSING_PRINT, conditions
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.sessions import Sessions, sessions
-from connectors.decoding.sieve import Sieve, is_price
 from connectors.decoding.times import DAY, MINUTE, UTC_TIME, dates, times
 from connectors.decoding.winners import winners
 from connectors.rows import Decoded, Rows
@@ -45,7 +45,7 @@ _LAST_DAY = 100_000
 """In 2243; a later date would overflow a time in ns."""
 
 
-class Kind(IntEnum):
+class PriceKind(IntEnum):
     OPEN = 0
     """The first eligible trade."""
     LAST = 1
@@ -93,23 +93,23 @@ def decode(
     exchange: str = "XNYS",
 ) -> Decoded:
     """Trades, days and splits, in any mix. A day is stamped at its close, so it must not come earlier."""
-    sieve, calendar = Sieve(rows), sessions(exchange)
+    checks, calendar = RowChecks(rows), sessions(exchange)
     aliases = {canonical_symbol(theirs): canonical_symbol(ours) for theirs, ours in aliases.items()}
-    symbols = Labels.of(sieve["symbol"]).renamed(canonical_symbol).aliased(aliases)
-    sieve.reject(symbols.where(lambda symbol: not symbol), "bad_symbol")
+    symbols = Labels.of(checks["symbol"]).renamed(canonical_symbol).aliased(aliases)
+    checks.reject(symbols.where(lambda symbol: not symbol), "bad_symbol")
 
-    dated = present(sieve["date"])
+    dated = present(checks["date"])
     if dated.any():
-        dated &= ~(present(sieve["time"]) & present(sieve["price"]))
-    time = times(sieve["time"], timezone)
+        dated &= ~(present(checks["time"]) & present(checks["price"]))
+    time = times(checks["time"], timezone)
     if dated.any():
-        days = _Days(sieve, dated, calendar)
+        days = _Days(checks, dated, calendar)
         time = np.where(dated, days.time, time)
-    sieve.check_times(time, now)
-    sieve.check_included(symbols, include, canonical_symbol)
+    checks.check_times(time, now)
+    checks.check_included(symbols, include, canonical_symbol)
 
-    found = _trades(sieve, ~dated, time, symbols, calendar) + (days.candidates() if dated.any() else [])
-    return sieve.finish(_reduced(_Candidates(*map(np.concatenate, zip(*found, strict=True))), symbols), time)
+    found = _trades(checks, ~dated, time, symbols, calendar) + (days.candidates() if dated.any() else [])
+    return checks.finish(_reduced(_Candidates(*map(np.concatenate, zip(*found, strict=True))), symbols), time)
 
 
 def reduce(facts: pa.Table) -> pa.Table:
@@ -125,41 +125,43 @@ def reduce(facts: pa.Table) -> pa.Table:
 def as_rows(facts: pa.Table) -> pa.Table:
     """Rows that decode to these facts."""
     kind, price = facts["kind"].to_numpy(), facts["price"].to_numpy()
-    trade = kind <= Kind.AUCTION
+    trade = kind <= PriceKind.AUCTION
     return pa.table(
         {
             "date": pa.array(facts["day"].to_numpy(), pa.date32(), mask=trade),
             "time": pa.array(facts["time"].to_numpy(), UTC_TIME, mask=~trade),
             "symbol": facts["symbol"],
             "price": pa.array(price, mask=~trade),
-            "conditions": pa.array(np.full(len(kind), CLOSING_PRINT), pa.string(), mask=kind != Kind.AUCTION),
+            "conditions": pa.array(
+                np.full(len(kind), CLOSING_PRINT), pa.string(), mask=kind != PriceKind.AUCTION
+            ),
             "open": pa.array(facts["open"].to_numpy(), from_pandas=True),
-            "close": pa.array(price, mask=kind != Kind.RAW),
-            "adj_close": pa.array(price, mask=kind != Kind.ADJUSTED),
+            "close": pa.array(price, mask=kind != PriceKind.RAW),
+            "adj_close": pa.array(price, mask=kind != PriceKind.ADJUSTED),
             "previous_close": pa.array(facts["previous_close"].to_numpy(), from_pandas=True),
-            "split": pa.array(price, mask=kind != Kind.SPLIT),
+            "split": pa.array(price, mask=kind != PriceKind.SPLIT),
         }
     )
 
 
 def _trades(
-    sieve: Sieve, trade: Mask, time: Integers, symbols: Labels, calendar: Sessions
+    checks: RowChecks, trade: Mask, time: Integers, symbols: Labels, calendar: Sessions
 ) -> list[_Candidates]:
-    price = floats(sieve["price"])
-    sieve.reject(trade & ~is_price(price), "bad_price")
+    price = floats(checks["price"])
+    checks.reject(trade & ~is_price(price), "bad_price")
 
     session = calendar.opened_by(time)
     close = calendar.closes[session]
-    ineligible, closing = conditions(sieve["conditions"])
+    ineligible, closing = conditions(checks["conditions"])
     auction = closing & (time >= close) & (time <= close + AUCTION_GRACE)
-    sieve.ignore(trade & ~auction & ((time < calendar.opens[session]) | (time > close)), "outside_hours")
-    sieve.ignore(trade & ineligible, "sale_condition")
+    checks.ignore(trade & ~auction & ((time < calendar.opens[session]) | (time > close)), "outside_hours")
+    checks.ignore(trade & ineligible, "sale_condition")
 
-    groups, eligible = symbols.within(session), trade & sieve.kept
+    groups, eligible = symbols.within(session), trade & checks.kept
     chosen = {
-        Kind.OPEN: winners(groups, -time, -price, among=eligible & ~auction),
-        Kind.LAST: winners(groups, time, price, among=eligible & ~auction),
-        Kind.AUCTION: winners(groups, time, price, among=eligible & auction),
+        PriceKind.OPEN: winners(groups, -time, -price, among=eligible & ~auction),
+        PriceKind.LAST: winners(groups, time, price, among=eligible & ~auction),
+        PriceKind.AUCTION: winners(groups, time, price, among=eligible & auction),
     }
     return [
         _priced(rows, calendar.days[session[rows]].astype(np.int64), time[rows], kind, price[rows])
@@ -170,47 +172,49 @@ def _trades(
 class _Days:
     """The rows that carry a date: a day's close, a split, or both."""
 
-    def __init__(self, sieve: Sieve, dated: Mask, calendar: Sessions) -> None:
-        self._sieve, self._dated = sieve, dated
-        self._adjusted, self._split = present(sieve["adj_close"]), present(sieve["split"])
-        self._closed = self._adjusted | present(sieve["close"]) | ~self._split
-        self._day = dates(sieve["date"])
+    def __init__(self, checks: RowChecks, dated: Mask, calendar: Sessions) -> None:
+        self._checks, self._dated = checks, dated
+        self._adjusted, self._split = present(checks["adj_close"]), present(checks["split"])
+        self._closed = self._adjusted | present(checks["close"]) | ~self._split
+        self._day = dates(checks["date"])
         session = np.minimum(calendar.days.searchsorted(self._day), len(calendar.days) - 1)
         self._in_session = calendar.days[session] == self._day
         self._midnight = np.where(self._day == UNREADABLE, UNREADABLE, self._day.clip(0, _LAST_DAY) * DAY)
         self.time = np.where(self._closed & self._in_session, calendar.closes[session], self._midnight)
 
     def candidates(self) -> list[_Candidates]:
-        sieve, dated, closed = self._sieve, self._dated, self._closed
-        close = np.where(self._adjusted, floats(sieve["adj_close"]), floats(sieve["close"]))
-        opening, previous, ratio = (floats(sieve[name]) for name in ("open", "previous_close", "split"))
+        checks, dated, closed = self._checks, self._dated, self._closed
+        close = np.where(self._adjusted, floats(checks["adj_close"]), floats(checks["close"]))
+        opening, previous, ratio = (floats(checks[name]) for name in ("open", "previous_close", "split"))
         # Beside a close, vendors write 0 or 1 for "no split". On its own, 1 says that a gap was real.
         split = self._split & ~(closed & np.isin(ratio, (0, 1)))
 
-        sieve.reject(dated & ~self._in_session, "not_a_session")
-        bad_previous = present(sieve["previous_close"]) & ~is_price(previous)
-        sieve.reject(dated & closed & (~is_price(close) | bad_previous), "bad_price")
-        sieve.reject(dated & split & ~is_price(ratio), "bad_split")
+        checks.reject(dated & ~self._in_session, "not_a_session")
+        bad_previous = present(checks["previous_close"]) & ~is_price(previous)
+        checks.reject(dated & closed & (~is_price(close) | bad_previous), "bad_price")
+        checks.reject(dated & split & ~is_price(ratio), "bad_split")
 
-        days, splits = ((dated & sieve.kept & chosen).nonzero()[0] for chosen in (closed, split))
-        kind = np.where(self._adjusted[days], Kind.ADJUSTED, Kind.RAW)
+        days, splits = ((dated & checks.kept & chosen).nonzero()[0] for chosen in (closed, split))
+        kind = np.where(self._adjusted[days], PriceKind.ADJUSTED, PriceKind.RAW)
         opening, previous = (
             np.where(is_price(values), values, np.nan)[days] for values in (opening, previous)
         )
         return [
             _Candidates(days, self._day[days], self.time[days], kind, close[days], opening, previous),
-            _priced(splits, self._day[splits], self._midnight[splits], Kind.SPLIT, ratio[splits]),
+            _priced(splits, self._day[splits], self._midnight[splits], PriceKind.SPLIT, ratio[splits]),
         ]
 
 
-def _priced(rows: NDArray[np.intp], day: Integers, time: Integers, kind: Kind, price: Floats) -> _Candidates:
+def _priced(
+    rows: NDArray[np.intp], day: Integers, time: Integers, kind: PriceKind, price: Floats
+) -> _Candidates:
     none = np.full(len(rows), np.nan)
     return _Candidates(rows, day, time, np.full(len(rows), kind), price, none, none)
 
 
 def _reduced(found: _Candidates, symbols: Labels) -> pa.Table:
-    groups = symbols[found.row].within(found.day) * len(Kind)
-    sign = np.where(found.kind == Kind.OPEN, -1, 1)
+    groups = symbols[found.row].within(found.day) * len(PriceKind)
+    sign = np.where(found.kind == PriceKind.OPEN, -1, 1)
     previous, opening = np.fmax(found.previous_close, 0), np.fmax(found.open, 0)
     best = winners(
         groups + found.kind, sign * found.time, np.sign(previous), sign * found.price, previous, opening

@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 import numpy as np
 import pyarrow as pa
 
+from connectors.decoding.checks import RowChecks, is_price
 from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, plain, present
 from connectors.decoding.messages import MessageReader
-from connectors.decoding.sieve import Sieve, is_price
 from connectors.decoding.times import DAY, MINUTE, UTC_TIME, times
 from connectors.decoding.winners import winners
 from connectors.rows import Decoded, Rows
@@ -60,19 +60,19 @@ def decode(
     include: Collection[str] = (),
 ) -> Decoded:
     """Quotes (`bid` and `ask`, or `price`) and bars (`close`), in any mix. Inverted pairs are turned."""
-    sieve = Sieve(rows)
-    time = times(sieve["time"], timezone)
-    sieve.check_times(time, now)
+    checks = RowChecks(rows)
+    time = times(checks["time"], timezone)
+    checks.check_times(time, now)
 
-    spellings = Labels.of(sieve["pair"]).aliased(aliases)
+    spellings = Labels.of(checks["pair"]).aliased(aliases)
     pairs = spellings.renamed(_pair)
-    sieve.reject(pairs.where(lambda pair: not pair), "bad_pair")
-    sieve.check_included(pairs, include, _pair)
+    checks.reject(pairs.where(lambda pair: not pair), "bad_pair")
+    checks.check_included(pairs, include, _pair)
 
-    price = _mids(sieve)
+    price = _mids(checks)
     if any(map(_is_inverted, spellings.values)):
-        price = np.divide(1.0, price, out=price.copy(), where=spellings.where(_is_inverted) & sieve.kept)
-    return sieve.finish(_last_in_each_bar(time, pairs, price, sieve.kept), time)
+        price = np.divide(1.0, price, out=price.copy(), where=spellings.where(_is_inverted) & checks.kept)
+    return checks.finish(_last_in_each_bar(time, pairs, price, checks.kept), time)
 
 
 def reduce(facts: pa.Table) -> pa.Table:
@@ -86,18 +86,18 @@ def as_rows(facts: pa.Table) -> pa.Table:
     return pa.table({"time": facts["time"].cast(UTC_TIME), "pair": facts["pair"], "price": facts["price"]})
 
 
-def _mids(sieve: Sieve) -> Floats:
-    quoted = present(sieve["bid"]) & present(sieve["ask"])
+def _mids(checks: RowChecks) -> Floats:
+    quoted = present(checks["bid"]) & present(checks["ask"])
     if quoted.any():
-        bid, ask = floats(sieve["bid"]), floats(sieve["ask"])
-        sieve.reject(quoted & ~(is_price(bid) & is_price(ask)), "bad_price")
-        sieve.reject(quoted & (bid > ask), "crossed_quote")
+        bid, ask = floats(checks["bid"]), floats(checks["ask"])
+        checks.reject(quoted & ~(is_price(bid) & is_price(ask)), "bad_price")
+        checks.reject(quoted & (bid > ask), "crossed_quote")
         with np.errstate(all="ignore"):  # Rejected rows may hold anything.
             mid = (bid + ask) / 2
         if quoted.all():
             return mid
-    price = np.where(present(sieve["price"]), floats(sieve["price"]), floats(sieve["close"]))
-    sieve.reject(~quoted & ~is_price(price), "bad_price")
+    price = np.where(present(checks["price"]), floats(checks["price"]), floats(checks["close"]))
+    checks.reject(~quoted & ~is_price(price), "bad_price")
     return np.where(quoted, mid, price) if quoted.any() else price
 
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from connectors.decoding import rippled
+from connectors.decoding.checks import RowChecks
 from connectors.decoding.columns import Integers, Mask, integers, mask, names, plain, present, texts
 from connectors.decoding.messages import MessageReader
-from connectors.decoding.sieve import Sieve
 from connectors.decoding.times import DAY, SECOND, UTC_TIME, times
 from connectors.rows import Decoded, Rows
 
@@ -51,33 +51,33 @@ def decode(
 
     `aliases` renames wallets. A non-empty `include` keeps the payments from or to its wallets.
     """
-    sieve = Sieve(rows)
-    time = times(sieve["time"], timezone)
+    checks = RowChecks(rows)
+    time = times(checks["time"], timezone)
     # The ledger's own clock starts in 2000. Read as Unix time, its seconds fall before that.
-    sieve.check_times(time, now, earliest=rippled.EPOCH * SECOND)
+    checks.check_times(time, now, earliest=rippled.EPOCH * SECOND)
 
-    ledger = integers(sieve["ledger"])
+    ledger = integers(checks["ledger"])
     in_ledger = (ledger > 0) & (ledger <= MAX_LEDGER)
-    sieve.reject(present(sieve["ledger"]) & ~in_ledger & (ledger != 0), "bad_ledger")
-    marker = in_ledger & sieve.kept
+    checks.reject(present(checks["ledger"]) & ~in_ledger & (ledger != 0), "bad_ledger")
+    marker = in_ledger & checks.kept
     if marker.any():
-        marker &= ~(present(sieve["source"]) | present(sieve["destination"]) | present(sieve["drops"]))
-    sieve.ignore(marker, "ledger_marker")
+        marker &= ~(present(checks["source"]) | present(checks["destination"]) | present(checks["drops"]))
+    checks.ignore(marker, "ledger_marker")
 
-    source, destination = (_wallets(sieve[name], aliases) for name in ("source", "destination"))
-    sieve.reject(mask(source.is_null()) | mask(destination.is_null()), "bad_wallet")
-    drops = integers(sieve["drops"])
-    sieve.reject((drops < 0) | (drops > MAX_DROPS), "bad_amount")
-    sieve.ignore(drops < max(min_drops, 1), "dust")
-    sieve.ignore(mask(pc.equal(source, destination)), "self_payment")
+    source, destination = (_wallets(checks[name], aliases) for name in ("source", "destination"))
+    checks.reject(mask(source.is_null()) | mask(destination.is_null()), "bad_wallet")
+    drops = integers(checks["drops"])
+    checks.reject((drops < 0) | (drops > MAX_DROPS), "bad_amount")
+    checks.ignore(drops < max(min_drops, 1), "dust")
+    checks.ignore(mask(pc.equal(source, destination)), "self_payment")
     if include:
         wanted = pa.array(list(include), pa.string())
-        sieve.ignore(~(mask(pc.is_in(source, wanted)) | mask(pc.is_in(destination, wanted))), "not_included")
+        checks.ignore(~(mask(pc.is_in(source, wanted)) | mask(pc.is_in(destination, wanted))), "not_included")
 
     fields = {"time": time, "source": source, "destination": destination, "drops": drops}
-    columns = {**fields, "hash": texts(sieve["hash"]), "ledger": np.where(in_ledger, ledger, 0)}
-    payments = _payments(pa.table(columns).filter(sieve.kept))
-    return sieve.finish(reduce(pa.concat_tables([payments, _markers(time[marker], ledger[marker])])), time)
+    columns = {**fields, "hash": texts(checks["hash"]), "ledger": np.where(in_ledger, ledger, 0)}
+    payments = _payments(pa.table(columns).filter(checks.kept))
+    return checks.finish(reduce(pa.concat_tables([payments, _markers(time[marker], ledger[marker])])), time)
 
 
 def reduce(facts: pa.Table) -> pa.Table:

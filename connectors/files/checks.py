@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from connectors.decoding.checks import is_price
 from connectors.decoding.columns import UNREADABLE, Integers, floats, mask, present, texts
-from connectors.decoding.sieve import is_price
 from connectors.decoding.times import DAY
 from connectors.errors import InputError
 from connectors.files.blocks import Block

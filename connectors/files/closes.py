@@ -9,10 +9,10 @@ from contextlib import closing
 import numpy as np
 import pyarrow as pa
 
+from connectors.decoding.checks import is_price
 from connectors.decoding.columns import Floats, Integers, Labels, floats, plain, present, texts
 from connectors.decoding.equity import canonical_symbol
 from connectors.decoding.sessions import sessions
-from connectors.decoding.sieve import is_price
 from connectors.decoding.times import dates
 from connectors.files.blocks import Block
 from connectors.files.sorting import Sorter

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from connectors.kafka.client import connect
-from connectors.kafka.positions import Lane, Position
+from connectors.kafka.positions import Partition, Position
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +19,12 @@ class GroupOffsets:
 
     def __init__(self, config: Mapping[str, str], group: str) -> None:
         self._consumer = connect(Consumer, {**config, "group.id": group, "enable.auto.commit": False})
-        self._wanted: dict[Lane, Position] = {}
+        self._wanted: dict[Partition, Position] = {}
         self._closed = threading.Event()
         self._copier = threading.Thread(target=self._keep_copying, name="offsets", daemon=True)
         self._copier.start()
 
-    def copy(self, positions: Mapping[Lane, Position]) -> None:
+    def copy(self, positions: Mapping[Partition, Position]) -> None:
         """Returns at once. A copy that fails is tried again, and never holds ingest up."""
         self._wanted = {**self._wanted, **positions}
 
@@ -33,12 +33,12 @@ class GroupOffsets:
         self._closed.set()
         self._copier.join(1)
 
-    def _commit(self, positions: Mapping[Lane, Position]) -> None:
-        if offsets := [TopicPartition(*lane, at.offset) for lane, at in positions.items()]:
+    def _commit(self, positions: Mapping[Partition, Position]) -> None:
+        if offsets := [TopicPartition(*partition, at.offset) for partition, at in positions.items()]:
             self._consumer.commit(offsets=offsets, asynchronous=False)
 
     def _keep_copying(self) -> None:
-        copied: dict[Lane, Position] = {}
+        copied: dict[Partition, Position] = {}
         last_round = False
         while not last_round:
             last_round = self._closed.wait(_COPY_EVERY)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
-class Lane(NamedTuple):
+class Partition(NamedTuple):
     """One partition of one topic."""
 
     topic: str
-    partition: int
+    number: int
 
     def __str__(self) -> str:
-        return f"{self.topic}[{self.partition}]"
+        return f"{self.topic}[{self.number}]"
 
 
 class Position(NamedTuple):
@@ -33,9 +33,9 @@ class Loss(NamedTuple):
 class Progress:
     """Where one reader stands, once the messages that came with this are stored."""
 
-    positions: dict[Lane, Position] = field(default_factory=dict)
-    unread: dict[Lane, int] | None = None
-    """The lanes that have unread messages, and how many. None while the broker does not answer."""
+    positions: dict[Partition, Position] = field(default_factory=dict)
+    unread: dict[Partition, int] | None = None
+    """The partitions that have unread messages, and how many. None while the broker does not answer."""
     drained_at: int = 0
     """Every message that the broker held at this wall time has been read."""
     losses: tuple[Loss, ...] = ()

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from connectors.errors import InputError
 from connectors.kafka.client import connect
-from connectors.kafka.positions import Lane, Loss, Position, Progress
-from connectors.kafka.survey import Extent, Survey
+from connectors.kafka.offsets import BrokerOffsets, Extent
+from connectors.kafka.positions import Loss, Partition, Position, Progress
 
 log = logging.getLogger(__name__)
 
@@ -56,17 +56,17 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Share:
-    """One of several readers that split the lanes between them."""
+    """One of several readers that split the partitions between them."""
 
     index: int = 0
     count: int = 1
 
-    def has(self, lane: Lane) -> bool:
-        return (crc32(lane.topic.encode()) + lane.partition) % self.count == self.index
+    def has(self, partition: Partition) -> bool:
+        return (crc32(partition.topic.encode()) + partition.number) % self.count == self.index
 
 
 class TopicReader:
-    """Follows the surveys: it takes up new topics and partitions, and says what Kafka deleted unread.
+    """A consumer that takes up new topics and partitions, and says what Kafka deleted unread.
 
     It commits nothing. Whoever stores the messages stores the positions that came with them.
     """
@@ -75,29 +75,31 @@ class TopicReader:
         self,
         config: Mapping[str, str],
         topics: Sequence[str],
-        latest_survey: Callable[[], Survey | None],
-        saved: Mapping[Lane, Position],
+        latest_offsets: Callable[[], BrokerOffsets | None],
+        saved: Mapping[Partition, Position],
         share: Share,
         *,
         skip_history: bool = False,
     ) -> None:
         self._consumer = connect(Consumer, {"group.id": "corrwatch", **_TUNING, **config, **_OURS_TO_DECIDE})
-        self._topics, self._latest_survey, self._share = topics, latest_survey, share
-        self._positions = {lane: position for lane, position in saved.items() if share.has(lane)}
-        self._skip_history = set(topics) - {lane.topic for lane in saved} if skip_history else set()
-        self._assigned: set[Lane] = set()
-        self._survey: Survey | None = None
-        self._draining: Survey | None = None
+        self._topics, self._latest_offsets, self._share = topics, latest_offsets, share
+        self._positions = {
+            partition: position for partition, position in saved.items() if share.has(partition)
+        }
+        self._skip_history = set(topics) - {partition.topic for partition in saved} if skip_history else set()
+        self._assigned: set[Partition] = set()
+        self._answer: BrokerOffsets | None = None
+        self._draining: BrokerOffsets | None = None
         self._drained_at = 0
-        self._adrift: dict[Lane, Survey | None] = {}
+        self._adrift: dict[Partition, BrokerOffsets | None] = {}
 
     def poll(self, seconds: float) -> tuple[list[Delivery], Progress] | None:
         """Wait so long for a full batch. None if there is no news of any kind."""
-        survey, before = self._latest_survey(), self._survey
-        self._survey = survey
-        losses = self._follow(survey) if survey and survey is not before else []
+        answer, before = self._latest_offsets(), self._answer
+        self._answer = answer
+        losses = self._follow(answer) if answer and answer is not before else []
         messages = self._consumer.consume(BATCH_MESSAGES, seconds)
-        if not messages and survey is before:
+        if not messages and answer is before:
             return None
         if any(map(Message.error, messages)):
             messages = [message for message in messages if self._is_sound(message)]
@@ -106,67 +108,68 @@ class TopicReader:
     def close(self) -> None:
         self._consumer.close()
 
-    def _mine(self, survey: Survey) -> dict[Lane, Extent]:
-        extents = survey.extents.items()
+    def _mine(self, answer: BrokerOffsets) -> dict[Partition, Extent]:
+        extents = answer.extents.items()
         return {
-            lane: extent for lane, extent in extents if lane.topic in self._topics and self._share.has(lane)
+            partition: extent
+            for partition, extent in extents
+            if partition.topic in self._topics and self._share.has(partition)
         }
 
-    def _follow(self, survey: Survey) -> list[Loss]:
-        extents = self._mine(survey)
-        for lane in list(self._assigned):
-            if lane not in extents or extents[lane].topic_id != self._positions[lane].topic_id:
-                self._release(lane)
+    def _follow(self, answer: BrokerOffsets) -> list[Loss]:
+        extents = self._mine(answer)
+        for partition in list(self._assigned):
+            if partition not in extents or extents[partition].topic_id != self._positions[partition].topic_id:
+                self._release(partition)
         losses = []
-        for lane in extents.keys() - self._assigned:
-            # A lane that has just failed is judged by a survey that was surely asked for after that.
-            if lane in self._adrift and self._adrift[lane] is None:
-                self._adrift[lane] = survey
+        for partition in extents.keys() - self._assigned:
+            # A partition that has just failed is judged by an answer that was surely asked for after that.
+            if partition in self._adrift and self._adrift[partition] is None:
+                self._adrift[partition] = answer
                 continue
-            self._adrift.pop(lane, None)
-            start, loss = self._resume(lane, extents[lane])
-            self._positions[lane] = Position(extents[lane].topic_id, start)
-            self._consumer.incremental_assign([TopicPartition(*lane, start)])
-            self._assigned.add(lane)
+            self._adrift.pop(partition, None)
+            start, loss = self._resume(partition, extents[partition])
+            self._positions[partition] = Position(extents[partition].topic_id, start)
+            self._consumer.incremental_assign([TopicPartition(*partition, start)])
+            self._assigned.add(partition)
             losses += [loss] if loss else []
         self._skip_history.clear()  # A topic that appears later has no history.
         return losses
 
-    def _resume(self, lane: Lane, extent: Extent) -> tuple[int, Loss | None]:
-        saved = self._positions.get(lane)
+    def _resume(self, partition: Partition, extent: Extent) -> tuple[int, Loss | None]:
+        saved = self._positions.get(partition)
         if saved is None:
-            return extent.high if lane.topic in self._skip_history else extent.low, None
+            return extent.high if partition.topic in self._skip_history else extent.low, None
         if saved.topic_id != extent.topic_id or saved.offset > extent.high:
             summary = (
-                f"{lane} was recreated or cut back, and whatever followed offset {saved.offset} is lost."
+                f"{partition} was recreated or cut back, and whatever followed offset {saved.offset} is lost."
             )
             return extent.low, Loss(0, summary)
         if saved.offset < extent.low:
-            summary = (
-                f"Kafka deleted offsets {saved.offset} to {extent.low - 1} of {lane} before they were read."
-            )
+            span = f"offsets {saved.offset} to {extent.low - 1} of {partition}"
+            summary = f"Kafka deleted {span} before they were read."
             return extent.low, Loss(extent.low - saved.offset, summary)
         return saved.offset, None
 
-    def _release(self, lane: Lane) -> None:
-        self._consumer.incremental_unassign([TopicPartition(*lane)])
-        self._assigned.discard(lane)
+    def _release(self, partition: Partition) -> None:
+        self._consumer.incremental_unassign([TopicPartition(*partition)])
+        self._assigned.discard(partition)
 
     def _is_sound(self, message: Message) -> bool:
         error = message.error()
         if error is None:
             return True
-        lane = Lane(message.topic() or "", message.partition() or 0)
+        partition = Partition(message.topic() or "", message.partition() or 0)
         if error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            raise InputError(f"Kafka will not let {lane} be read: {error.str()}")
+            raise InputError(f"Kafka will not let {partition} be read: {error.str()}")
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._adrift[lane] = None
+            self._adrift[partition] = None
         else:
-            log.warning("Reading %s: %s", lane, error.str())
+            log.warning("Reading %s: %s", partition, error.str())
         return False
 
     def _by_topic(self, messages: list[Message]) -> list[Delivery]:
-        topics = {lane.topic for lane in self._assigned}
+        topics = {partition.topic for partition in self._assigned}
         if len(topics) == 1:
             return [Delivery(topics.pop(), messages)] if messages else []
         grouped: dict[Any, list[Message]] = {}
@@ -176,31 +179,31 @@ class TopicReader:
 
     def _progress(self, losses: list[Loss]) -> Progress:
         # The client's position also passes the markers of transactions, which no message shows.
-        for reached in self._consumer.position([TopicPartition(*lane) for lane in self._assigned]):
-            lane = Lane(reached.topic, reached.partition)
-            if reached.offset > self._positions[lane].offset:
-                self._positions[lane] = self._positions[lane]._replace(offset=reached.offset)
-        for lane in self._assigned & self._adrift.keys():
-            self._release(lane)
+        for reached in self._consumer.position([TopicPartition(*partition) for partition in self._assigned]):
+            partition = Partition(reached.topic, reached.partition)
+            if reached.offset > self._positions[partition].offset:
+                self._positions[partition] = self._positions[partition]._replace(offset=reached.offset)
+        for partition in self._assigned & self._adrift.keys():
+            self._release(partition)
 
-        survey = self._survey
-        if survey is None:
+        answer = self._answer
+        if answer is None:
             return Progress(dict(self._positions), None, self._drained_at, tuple(losses))
-        # Under load the newest survey is never quite caught up with, so an older one is kept to aim at.
-        unread = self._unread(survey)
-        if not any(lane.topic in self._topics for lane in survey.extents):
+        # Under load the newest answer is never quite caught up with, so an older one is kept to aim at.
+        unread = self._unread(answer)
+        if not any(partition.topic in self._topics for partition in answer.extents):
             self._draining = None
         elif not unread:
-            self._drained_at, self._draining = survey.asked_at, None
+            self._drained_at, self._draining = answer.asked_at, None
         elif self._draining is None or not self._unread(self._draining):
             self._drained_at = self._draining.asked_at if self._draining else self._drained_at
-            self._draining = survey
+            self._draining = answer
         return Progress(dict(self._positions), unread, self._drained_at, tuple(losses))
 
-    def _unread(self, survey: Survey) -> dict[Lane, int]:
+    def _unread(self, answer: BrokerOffsets) -> dict[Partition, int]:
         unread = {}
-        for lane, extent in self._mine(survey).items():
-            reached = self._positions[lane].offset if lane in self._assigned else extent.low
+        for partition, extent in self._mine(answer).items():
+            reached = self._positions[partition].offset if partition in self._assigned else extent.low
             if reached < extent.high:
-                unread[lane] = extent.high - reached
+                unread[partition] = extent.high - reached
         return unread

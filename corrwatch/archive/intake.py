@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from connectors.kafka.positions import Lane, Position
+from connectors.kafka.positions import Partition, Position
 from connectors.rows import Tally
 from corrwatch.archive.database import Database
 
@@ -24,16 +24,16 @@ class IntakeLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def positions(self, market: str) -> dict[Lane, Position]:
+    def positions(self, market: str) -> dict[Partition, Position]:
         sql = "SELECT topic, partition, topic_id, next FROM offsets WHERE market = ?"
         rows = self._database.query(sql, market)
-        return {Lane(topic, partition): Position(*position) for topic, partition, *position in rows}
+        return {Partition(topic, partition): Position(*position) for topic, partition, *position in rows}
 
-    def save_positions(self, market: str, positions: Mapping[Lane, Position]) -> None:
+    def save_positions(self, market: str, positions: Mapping[Partition, Position]) -> None:
         with self._database.writing() as connection:
             connection.executemany(
                 "INSERT OR REPLACE INTO offsets VALUES (?, ?, ?, ?, ?)",
-                [(market, *lane, *position) for lane, position in positions.items()],
+                [(market, *partition, *position) for partition, position in positions.items()],
             )
 
     def tally(self, market: str) -> Tally:

@@ -87,7 +87,9 @@ def report(
     with Archive(settings.data_dir) as archive, pool:
         # Said at once, since they may be why there is too little for a report.
         lacking = _said(archive_caveats(archive, settings, market))
-        result: Report = import_module(f"corrwatch.markets.{market}.report").build(archive, settings, request)
+        result: Report = import_module(f"corrwatch.markets.{market}.report.build").build(
+            archive, settings, request
+        )
         result = replace(result, caveats=[*lacking, *_said(result.caveats)])
         simulated = bool(archive.intake.recall(market, "simulated"))
         if as_json:

@@ -8,7 +8,7 @@ from prometheus_client import Metric
 
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, SECOND
-from corrwatch.history.store import Sample
+from corrwatch.history.store import Point
 from corrwatch.market_info import MarketInfo
 from corrwatch.metrics.alerts import score_families
 from corrwatch.metrics.family import family
@@ -20,7 +20,7 @@ MARGIN = 3 * HOUR
 HOLD = 7 * DAY
 
 
-def past_samples(archive: Archive, markets: Iterable[MarketInfo], now: int) -> set[Sample]:
+def past_samples(archive: Archive, markets: Iterable[MarketInfo], now: int) -> set[Point]:
     end = now - MARGIN
     samples = {sample for info in markets for sample in _readings(archive, info, end)}
     for logged in archive.alerts.between():
@@ -32,7 +32,7 @@ def past_samples(archive: Archive, markets: Iterable[MarketInfo], now: int) -> s
     return samples
 
 
-def _readings(archive: Archive, info: MarketInfo, end: int) -> Iterator[Sample]:
+def _readings(archive: Archive, info: MarketInfo, end: int) -> Iterator[Point]:
     # Labelled gauges are rankings of the present, and would each add a series for every name that ever led.
     info = replace(info, gauges=tuple(gauge for gauge in info.gauges if not gauge.label))
     days = archive.records.readings(info.name)
@@ -46,9 +46,9 @@ def _readings(archive: Archive, info: MarketInfo, end: int) -> Iterator[Sample]:
         yield from _stamped(families, range(day.until, last, DAY))
 
 
-def _stamped(families: Iterable[Metric], times: Iterable[int]) -> Iterator[Sample]:
+def _stamped(families: Iterable[Metric], times: Iterable[int]) -> Iterator[Point]:
     seconds = [time // SECOND for time in times if time >= 0]  # promtool drops what lies before 1970.
     for metric in families:
         for sample in metric.samples:
             labels = tuple(sorted(sample.labels.items()))
-            yield from (Sample(sample.name, labels, second, float(sample.value)) for second in seconds)
+            yield from (Point(sample.name, labels, second, float(sample.value)) for second in seconds)

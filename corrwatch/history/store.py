@@ -33,7 +33,7 @@ LOAD_SECONDS = 150
 log = logging.getLogger(__name__)
 
 
-class Sample(NamedTuple):
+class Point(NamedTuple):
     metric: str
     labels: tuple[tuple[str, str], ...]
     """Sorted by name, without those that every imported series has."""
@@ -54,16 +54,16 @@ class HistoryStore:
         if not shutil.which("promtool"):
             raise InputError("promtool is not on PATH: it comes with Prometheus")
 
-    def read(self) -> set[Sample]:
+    def read(self) -> set[Point]:
         reply = self._post("query", query=f"{self._selector}[100y]").json()
         samples = set()
         for series in reply["data"]["result"]:
             metric = series["metric"].pop("__name__")
             labels = tuple(sorted(series["metric"].items() - self._identity.items()))
-            samples |= {Sample(metric, labels, int(at), float(value)) for at, value in series["values"]}
+            samples |= {Point(metric, labels, int(at), float(value)) for at, value in series["values"]}
         return samples
 
-    def replace(self, wanted: set[Sample]) -> int | None:
+    def replace(self, wanted: set[Point]) -> int | None:
         """Make Prometheus hold exactly these samples. Returns the time of the first change, if any."""
         differences = self.read() ^ wanted
         if not differences:
@@ -101,7 +101,7 @@ class HistoryStore:
             raise InputError(f"Prometheus answered {endpoint} with {reply.status_code}: {reply.text[:200]!r}")
         return reply
 
-    def _build_blocks(self, samples: Iterable[Sample], staging: Path) -> list[Path]:
+    def _build_blocks(self, samples: Iterable[Point], staging: Path) -> list[Path]:
         # promtool drops, in silence, a sample that is not later than the one before it.
         lines = [
             f"{metric}{_braces(dict(labels) | self._identity)} {value!r} {seconds}\n"
@@ -117,7 +117,7 @@ class HistoryStore:
             raise InputError(f"promtool could not write blocks in {self.folder}: {done.stderr.strip()}")
         return [meta.parent for meta in staging.glob("*/meta.json")]
 
-    def _await(self, wanted: set[Sample]) -> None:
+    def _await(self, wanted: set[Point]) -> None:
         """A block that is not loaded yet would escape the next run's deletion."""
         until_loaded = Retrying(
             retry=retry_if_not_result(bool) | retry_if_exception_type(InputError),

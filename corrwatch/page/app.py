@@ -14,9 +14,9 @@ from corrwatch.alerts.catalogue import CATALOGUE
 from corrwatch.archive.facts import LAST_DAY
 from corrwatch.clock import DAY, SECOND, to_date, to_datetime, to_day
 from corrwatch.page.assets import Document, assets
-from corrwatch.page.cache import Cache
+from corrwatch.page.cache import PageCache
 from corrwatch.page.day import day_page, matrix_figures, open_day
-from corrwatch.page.history import History, chart_figures
+from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.page.overview import overview
 from corrwatch.view import ServiceView
 from corrwatch.visual.rendering import templates
@@ -55,10 +55,10 @@ class _Page:
 
     def __init__(self, view: ServiceView) -> None:
         self._view = view
-        self._histories = Cache[History](len(view.markets))
-        self._plots = Cache[Document](len(view.markets))
-        self._days = Cache[Document](DAYS_KEPT)
-        self._front = Cache[Document](1)
+        self._histories = PageCache[ReadingHistory](len(view.markets))
+        self._plots = PageCache[Document](len(view.markets))
+        self._days = PageCache[Document](DAYS_KEPT)
+        self._front = PageCache[Document](1)
         self._templates = templates("corrwatch.page")
         self._templates.globals |= {"view": view, "catalogue": CATALOGUE, "assets": assets}
         self._templates.filters |= {"date": to_date, "datetime": to_datetime}
@@ -128,13 +128,13 @@ class _Page:
             raise NotFound
         return assets()[name].respond(request, immutable=request.args.get("v") == assets()[name].digest)
 
-    def _history(self, market: str) -> History:
+    def _history(self, market: str) -> ReadingHistory:
         view = self._view
         if market not in view.markets:
             raise NotFound(f"This service watches {', '.join(view.markets)}, and no market called {market}.")
         revision = view.status[market].revision
         return self._histories.get(
-            market, revision, lambda: History.read(view.archive, view.markets[market], revision)
+            market, revision, lambda: ReadingHistory.read(view.archive, view.markets[market], revision)
         )
 
     def _render(self, template: str, root: str, **values: object) -> Document:

@@ -18,7 +18,7 @@ class _Entry(NamedTuple, Generic[Value]):
     rests_until: float
 
 
-class Cache(Generic[Value]):
+class PageCache(Generic[Value]):
     """The last values built, by key. One is built at a time, and other threads get the old one meanwhile."""
 
     def __init__(self, size: int, clock: Callable[[], float] = time.monotonic) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from corrwatch.archive.alerts import Logged
 from corrwatch.clock import to_date
 from corrwatch.market_info import DayView, MarketInfo
-from corrwatch.page.history import History, chart_figures
+from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.records import Reading, Record
 from corrwatch.view import ServiceView
 from corrwatch.visual.figure import Figure
@@ -42,7 +42,7 @@ def open_day(view: ServiceView, info: MarketInfo, day: int) -> DayView | None:
     return _OPENER.submit(info.view_day, view.archive, view.settings, day).result()
 
 
-def day_page(view: ServiceView, info: MarketInfo, history: History, day: int) -> DayPage:
+def day_page(view: ServiceView, info: MarketInfo, history: ReadingHistory, day: int) -> DayPage:
     record = view.archive.records.get(info.name, day)
     opened = open_day(view, info, day) if record else None
     reading = record.reading if record else Reading()
@@ -103,7 +103,7 @@ def _movers(opened: DayView) -> Figure:
     return small_multiples("Top movers", panels, caption=opened.mover_unit, height=160)
 
 
-def _similar(info: MarketInfo, history: History, opened: DayView) -> Table:
+def _similar(info: MarketInfo, history: ReadingHistory, opened: DayView) -> Table:
     key, legend = next(iter(info.charts[0].lines.items()))
     headlines = dict(zip(history.days.tolist(), history.columns[key].tolist(), strict=True))
     rows = [

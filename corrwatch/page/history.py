@@ -15,7 +15,7 @@ from corrwatch.visual.plots import Series, Style, lines, timeline
 
 
 @dataclass(frozen=True)
-class History:
+class ReadingHistory:
     revision: int
     days: NDArray[np.int64]
     columns: dict[str, NDArray[np.float64]]
@@ -60,7 +60,7 @@ def line_style(key: str) -> Style:
     return "reference" if key.endswith("null") else "line"
 
 
-def chart_figures(info: MarketInfo, history: History, **options: Unpack[Options]) -> list[Figure]:
+def chart_figures(info: MarketInfo, history: ReadingHistory, **options: Unpack[Options]) -> list[Figure]:
     """The market's charts that have anything to show. The first one with lines also marks the alerts."""
     charts = [chart for chart in info.charts if history.exists(next(iter(chart.lines))).any()]
     marked = next((chart for chart in charts if not chart.states), None)
@@ -77,7 +77,7 @@ def chart_figures(info: MarketInfo, history: History, **options: Unpack[Options]
     return figures
 
 
-def _states(chart: Chart, history: History, options: Options) -> Figure:
+def _states(chart: Chart, history: ReadingHistory, options: Options) -> Figure:
     key = next(iter(chart.lines))
     known = history.exists(key)
     return timeline(
@@ -85,7 +85,7 @@ def _states(chart: Chart, history: History, options: Options) -> Figure:
     )
 
 
-def _series(chart: Chart, history: History, *, with_alerts: bool) -> list[Series]:
+def _series(chart: Chart, history: ReadingHistory, *, with_alerts: bool) -> list[Series]:
     dates = history.days.astype("datetime64[D]")
     series = [
         Series(legend, dates, history.columns[key], line_style(key))

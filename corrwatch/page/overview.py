@@ -9,7 +9,7 @@ from corrwatch.alerts.catalogue import CATALOGUE, Severity
 from corrwatch.archive.intake import Reject
 from corrwatch.clock import DAY, to_date
 from corrwatch.market_info import MarketInfo
-from corrwatch.page.history import History
+from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
 from corrwatch.records import Need
 from corrwatch.status import MarketStatus
@@ -51,7 +51,7 @@ class Overview:
     cards: Sequence[MarketCard]
 
 
-def overview(view: ServiceView, histories: dict[str, History], now: int) -> Overview:
+def overview(view: ServiceView, histories: dict[str, ReadingHistory], now: int) -> Overview:
     active = sorted(view.active_alerts(), key=lambda one: -get_args(Severity).index(one.severity))
     cards = [_card(view, view.markets[name], history, active, now) for name, history in histories.items()]
     doubts = [Remark("warning", f"{card.info.title}: {doubt}") for card in cards for doubt in card.doubts]
@@ -83,7 +83,7 @@ def _is_armed(current: Current) -> bool:
 
 
 def _card(
-    view: ServiceView, info: MarketInfo, history: History, active: Sequence[Active], now: int
+    view: ServiceView, info: MarketInfo, history: ReadingHistory, active: Sequence[Active], now: int
 ) -> MarketCard:
     current = view.current(info.name)
     own = [one for one in active if one.logged.market == info.name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from corrwatch.market_info import Chart
-from corrwatch.page.history import History, line_style
+from corrwatch.page.history import ReadingHistory, line_style
 
 READINGS = 90
 
@@ -18,7 +18,7 @@ class Stroke:
     points: str
 
 
-def sparkline(chart: Chart, history: History) -> list[Stroke]:
+def sparkline(chart: Chart, history: ReadingHistory) -> list[Stroke]:
     """The last readings of a chart's headline and of its yardsticks, on one scale."""
     headline, *others = chart.lines
     shown = np.flatnonzero(history.exists(headline))[-READINGS:]

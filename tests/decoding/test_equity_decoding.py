@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from connectors.decoding import equity
-from connectors.decoding.equity import Kind
+from connectors.decoding.equity import PriceKind
 from tests.support.decoding import decode, decode_table, listed, ns, outcomes
 
 DAY = {"date": "2024-03-01", "symbol": "AAPL"}
@@ -25,14 +25,18 @@ def test_open_last_and_auction():
         trade("16:05:01", 7, "6"),
         trade("12:00:00", 8, day="2024-03-02"),
     )
-    assert listed(decoded.facts, "kind", "price") == [(Kind.OPEN, 2), (Kind.LAST, 3), (Kind.AUCTION, 6)]
+    assert listed(decoded.facts, "kind", "price") == [
+        (PriceKind.OPEN, 2),
+        (PriceKind.LAST, 3),
+        (PriceKind.AUCTION, 6),
+    ]
     assert outcomes(decoded) == {"used": 3, "ignored outside_hours": 4, "ignored sale_condition": 1}
 
 
 def test_an_early_close():
     trades = [trade("12:59:00", 1, day="2023-11-24"), trade("13:30:00", 2, day="2023-11-24")]
     decoded = decode(equity, *trades, {"date": "2023-11-24", "symbol": "AAPL", "close": 3})
-    assert listed(decoded.facts, "kind", "price")[1:] == [(Kind.LAST, 1), (Kind.RAW, 3)]
+    assert listed(decoded.facts, "kind", "price")[1:] == [(PriceKind.LAST, 1), (PriceKind.RAW, 3)]
     assert decoded.times[-1] == ns("2023-11-24T13:00-05:00")
 
 
@@ -53,7 +57,7 @@ def test_conditions_that_do_not(codes):
 
 @pytest.mark.parametrize("codes", ["6", "@6 X", ["@", "6"], [8, 41], "8", "80", "20000080"])
 def test_closing_prints(codes):
-    assert listed(decode(equity, trade("16:00:09", 1, codes)).facts, "kind") == [(Kind.AUCTION,)]
+    assert listed(decode(equity, trade("16:00:09", 1, codes)).facts, "kind") == [(PriceKind.AUCTION,)]
 
 
 def test_every_kind_in_one_batch():
@@ -65,11 +69,11 @@ def test_every_kind_in_one_batch():
         trade("12:00:00", 11),
     )
     assert listed(decoded.facts, "kind", "price", "open", "previous_close") == [
-        (Kind.OPEN, 11, None, None),
-        (Kind.LAST, 11, None, None),
-        (Kind.RAW, 10, 9, None),
-        (Kind.ADJUSTED, 5, None, 4),
-        (Kind.SPLIT, 2, None, None),
+        (PriceKind.OPEN, 11, None, None),
+        (PriceKind.LAST, 11, None, None),
+        (PriceKind.RAW, 10, 9, None),
+        (PriceKind.ADJUSTED, 5, None, 4),
+        (PriceKind.SPLIT, 2, None, None),
     ]
     assert listed(decoded.facts, "time")[3:] == [(ns("2024-03-01T21:00Z"),), (ns("2024-03-01T00:00Z"),)]
 
@@ -125,7 +129,7 @@ def test_real_trades_against_a_plain_search(shared):
     prints = trades[auction].groupby(["date", "symbol"])
     expected = {
         (symbol, kind, row.time.value, row.price)
-        for kind, rows in zip(Kind, [regular.first(), regular.last(), prints.last()], strict=False)
+        for kind, rows in zip(PriceKind, [regular.first(), regular.last(), prints.last()], strict=False)
         for (_, symbol), row in rows.iterrows()
     }
     assert len(expected) == 24

@@ -122,7 +122,7 @@ def test_rows_that_are_arrays_and_a_field_beside_them():
 def test_a_field_mapped_to_one_column_does_not_also_fill_its_namesake(where):
     mapping = Mapping({"date": "time", "close": "price"}, where=where)
     facts = decode(equity, {"time": "2024-03-01", "symbol": "A", "price": 2}, mapping=mapping).facts
-    assert listed(facts, "kind", "price") == [(equity.Kind.RAW, 2)]
+    assert listed(facts, "kind", "price") == [(equity.PriceKind.RAW, 2)]
 
 
 def test_a_wrong_mapping_is_refused():

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 import pytest
 
-from connectors.decoding.equity import Kind
+from connectors.decoding.equity import PriceKind
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import HOUR, to_day
 from flows.equity import MARKET
@@ -30,7 +30,7 @@ def notes(run):
     return {day: reading.notes for day, reading in run.readings.items() if reading.notes}
 
 
-def measure_again(simulated, archive, day, pool_map, *, closed=True, kinds=tuple(Kind)):
+def measure_again(simulated, archive, day, pool_map, *, closed=True, kinds=tuple(PriceKind)):
     monitor = MARKET.monitor(Context(simulated.settings, archive, SimpleNamespace(map=pool_map)))
     day = to_day(day)
     facts = archive.facts.read("equity", day, MARKET.reduce).filter(pc.field("kind").isin(kinds))
@@ -160,7 +160,9 @@ def test_the_provisional_state_takes_the_last_trades_as_closes_and_raises_nothin
     simulation, simulated, archive
 ):
     crash = simulation.planted[-1].day
-    record = measure_again(simulated, archive, crash, no_refit, closed=False, kinds=(Kind.OPEN, Kind.LAST))
+    record = measure_again(
+        simulated, archive, crash, no_refit, closed=False, kinds=(PriceKind.OPEN, PriceKind.LAST)
+    )
     closing = simulated.readings[crash].values
     expected = {f"provisional_{key}": closing[key] for key in ("state", "novelty", "mean_correlation")}
     assert record.reading.live == pytest.approx(expected, rel=1e-5)

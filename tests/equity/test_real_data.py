@@ -10,7 +10,7 @@ import pytest
 from analytics.equity.epochs import factor, factors
 from analytics.equity.states import fit_states
 from corrwatch.archive import Archive
-from corrwatch.markets.equity.models import Model
+from corrwatch.markets.equity.models import QuarterModel
 
 CRASH = [date(2020, 2, 24) + timedelta(day) for day in range(5)]
 
@@ -36,7 +36,7 @@ def assert_no_refit_fires_stress(run, closes):
             old, new = run.readings[before].values, run.readings[day].values
             state = old["state"]
             if old["model_date"] != new["model_date"]:
-                model = Model.of(archive.cache.get("equity", f"model/{new['model_date']}"))
+                model = QuarterModel.of(archive.cache.get("equity", f"model/{new['model_date']}"))
                 epoch = returns.loc[:before, list(model.symbols)].tail(20).to_numpy()
                 state = model.states.place(factor(epoch)).state
                 renumbered += state != old["state"]

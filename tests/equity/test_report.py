@@ -13,7 +13,7 @@ from connectors.simulator.equity import SECTORS
 from corrwatch.clock import to_date, to_day
 from corrwatch.markets.equity import day_view
 from corrwatch.markets.equity.load import load
-from corrwatch.markets.equity.report import build
+from corrwatch.markets.equity.report.build import build
 from corrwatch.markets.equity.sectors import read_sectors
 from corrwatch.visual.encoding import strict_json
 from corrwatch.visual.rendering import render_report

@@ -11,10 +11,10 @@ from msgspec import json
 
 from connectors.errors import InputError
 from connectors.kafka.client import Complaints
+from connectors.kafka.offsets import OffsetQuery
 from connectors.kafka.positions import Progress
 from connectors.kafka.producer import Publisher
 from connectors.kafka.reader import Share, TopicReader
-from connectors.kafka.survey import Surveyor
 from corrwatch.archive import Archive
 from flows.watermark import RECOVERY, Watermark
 from tests.faults.scene import Scene, last_words, parts_of
@@ -109,9 +109,9 @@ def test_retention_overtakes_a_running_reader(kafka, topic):
         for _ in range(30):
             publisher.send(os.urandom(2000))
             publisher.flush()
-    surveyor, admin, offsets, losses = Surveyor(config, [name]), kafka.admin(), [], []
+    query, admin, offsets, losses = OffsetQuery(config, [name]), kafka.admin(), [], []
     slow = {"queued.min.messages": 1, "max.partition.fetch.bytes": 1}
-    with closing(TopicReader(config | slow, [name], surveyor.survey, {}, Share())) as reader:
+    with closing(TopicReader(config | slow, [name], query.ask, {}, Share())) as reader:
 
         def read_one_round():
             deliveries, progress = reader.poll(0)

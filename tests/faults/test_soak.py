@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from connectors.decoding.fx import canonical_pair
-from connectors.kafka.survey import Surveyor
+from connectors.kafka.offsets import OffsetQuery
 from connectors.simulator import fx
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
@@ -59,19 +59,19 @@ def test_two_years_in_flat_memory_and_a_quick_restart(scene):
 @pytest.mark.slow
 def test_asking_the_broker_leaks_nothing(kafka, topic):
     """The service asks 30 million times a year, so a few bytes a time would add up."""
-    surveyor = Surveyor({"bootstrap.servers": kafka.address}, [topic(12)])
+    query = OffsetQuery({"bootstrap.servers": kafka.address}, [topic(12)])
 
-    wait_until(surveyor.survey, what="the new topic's leaders")
+    wait_until(query.ask, what="the new topic's leaders")
 
-    def memory_after(surveys):
-        for _ in range(surveys):
-            surveyor.survey()
+    def memory_after(answers):
+        for _ in range(answers):
+            query.ask()
         gc.collect()
         return psutil.Process().memory_info().rss
 
     warm = memory_after(1000)
     grown = memory_after(5000) - warm
-    print(f"{grown / 5000:.0f} bytes a survey")
+    print(f"{grown / 5000:.0f} bytes an answer")
     assert grown < 5000 * 30
 
 

@@ -8,7 +8,7 @@ from math import prod
 import pandas as pd
 from yfinance.pricing_pb2 import PricingData
 
-from connectors.decoding.equity import Kind
+from connectors.decoding.equity import PriceKind
 from tests.feeds.vendor import Vendor, at, noise
 
 SYMBOLS = ("NVDA", "BRK.B", "KO")
@@ -59,9 +59,9 @@ class EquityVendor(Vendor):
         found = {}
         for row in facts.to_pylist():
             key = row["symbol"], date(1970, 1, 1) + timedelta(row["day"])
-            if row["kind"] == Kind.ADJUSTED:
+            if row["kind"] == PriceKind.ADJUSTED:
                 found[key] = round(row["price"] / row["previous_close"], 9)
-            elif row["kind"] == Kind.SPLIT:
+            elif row["kind"] == PriceKind.SPLIT:
                 found[*key, "split"] = row["price"]
         return found
 

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from connectors.decoding.equity import Kind
+from connectors.decoding.equity import PriceKind
 from connectors.errors import InputError
 from tests.feeds.equity_vendors import LIVE_PRICE, SYMBOLS, AlpacaServer, YahooServer
 from tests.feeds.vendor import at
@@ -13,7 +13,7 @@ both = pytest.mark.parametrize("kind", [YahooServer, AlpacaServer])
 
 
 def last_prices(rig):
-    return {row["symbol"]: row["price"] for row in rig.facts().to_pylist() if row["kind"] == Kind.LAST}
+    return {row["symbol"]: row["price"] for row in rig.facts().to_pylist() if row["kind"] == PriceKind.LAST}
 
 
 @both

@@ -12,7 +12,7 @@ from connectors.rows import Rows
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, MINUTE
 from corrwatch.markets.fx.load import load
-from corrwatch.markets.fx.report import build
+from corrwatch.markets.fx.report.build import build
 from corrwatch.settings import Settings
 from corrwatch.visual.rendering import render_report
 from corrwatch.visual.report import ReportRequest

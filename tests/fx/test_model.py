@@ -9,11 +9,11 @@ import pytest
 from analytics.fx import wick
 from analytics.fx.distance import whitening
 from analytics.fx.gaussianity import agreements, model_sd
-from analytics.fx.model import Model, fit
+from analytics.fx.model import GaussianModel, fit
 from analytics.fx.observables import NAMES, observables
 from analytics.fx.sampling import nearest_correlation, sample
 
-MODEL = Model(6, 1.3, 0.5, 0.2, 0.05)
+MODEL = GaussianModel(6, 1.3, 0.5, 0.2, 0.05)
 
 
 def literal_covariance(model):
@@ -46,14 +46,14 @@ def test_graphs_are_counted_as_in_the_paper():
 
 @pytest.mark.parametrize("n", [4, 5, 9])
 def test_observables_equal_their_einsum(n):
-    [matrix] = sample(Model(n, 1.3, 0.5, 0.2, 0.05), 1, np.random.default_rng(n))
+    [matrix] = sample(GaussianModel(n, 1.3, 0.5, 0.2, 0.05), 1, np.random.default_rng(n))
     literal = [np.einsum(f"{name}->", *[matrix] * len(name.split(",")), optimize=True) for name in NAMES]
     np.testing.assert_allclose(observables(matrix), literal, rtol=1e-10)
 
 
 @pytest.mark.parametrize("n", [4, 7, 28, 100])
 def test_a_matrix_has_the_same_bits_in_any_batch(n):
-    matrices = sample(Model(n, 1.3, 0.5, 0.2, 0.05), 13, np.random.default_rng(n))
+    matrices = sample(GaussianModel(n, 1.3, 0.5, 0.2, 0.05), 13, np.random.default_rng(n))
     together = observables(matrices)
     np.testing.assert_array_equal(together, [observables(matrix.copy()) for matrix in matrices])
     np.testing.assert_array_equal(together[3:8], observables(np.asfortranarray(matrices[3:8])))
@@ -61,7 +61,7 @@ def test_a_matrix_has_the_same_bits_in_any_batch(n):
 
 def test_cubic_expectations_match_the_reference():
     reference = [2.586188, 22.510169, 345.953078, 188.812108, 7.903374, 147.942043, 2116.10771, 26228.484317]
-    np.testing.assert_allclose(Model(19, 1.3, 0.5, 0.2, 0.05).means()[4:12], reference, atol=1e-6)
+    np.testing.assert_allclose(GaussianModel(19, 1.3, 0.5, 0.2, 0.05).means()[4:12], reference, atol=1e-6)
 
 
 def test_wick_means_agree_with_monte_carlo(monte_carlo):
@@ -99,7 +99,7 @@ def test_samples_have_the_model_s_covariance():
 
 
 def test_repaired_samples_are_correlation_matrices_and_valid_ones_stay():
-    valid = nearest_correlation(sample(Model(12, 1.9, 0.25, 0.4, 0.3), 20, np.random.default_rng(2)))
+    valid = nearest_correlation(sample(GaussianModel(12, 1.9, 0.25, 0.4, 0.3), 20, np.random.default_rng(2)))
     assert np.linalg.eigvalsh(valid).min() > -1e-12
     np.testing.assert_allclose(np.diagonal(valid, axis1=1, axis2=2), 1)
     np.testing.assert_allclose(nearest_correlation(valid), valid, atol=1e-9)

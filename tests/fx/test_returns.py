@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytics.fx.correlation import daily_matrix, panel
-from analytics.fx.returns import Bars, Returns, clean
+from analytics.fx.returns import BarReturns, Bars, clean
 from analytics.fx.rules import Rules
 
 PRICES = st.sampled_from([math.nan, 1.0, 1.01, 1.03, 1.06, 100.0])
@@ -45,7 +45,7 @@ def test_days_cleaned_one_at_a_time_follow_the_rule(days):
 
 def noise(pairs):
     values = np.random.default_rng(0).standard_normal((288, len(pairs)))
-    return Returns(tuple(pairs), values, np.ones(values.shape, bool))
+    return BarReturns(tuple(pairs), values, np.ones(values.shape, bool))
 
 
 def test_a_pair_counts_if_it_moved_and_was_quoted_in_enough_bars():

@@ -7,7 +7,7 @@ from scipy.stats import hypergeom
 from sklearn.decomposition import PCA
 
 from analytics.fx import news
-from analytics.fx.correlation import Panel, panel
+from analytics.fx.correlation import DailyMatrices, panel
 from analytics.fx.monitor import readings
 from analytics.fx.rules import Rules
 from analytics.fx.similarity import entries, similarity
@@ -74,4 +74,4 @@ def test_fixed_observables_replace_the_least_gaussian(whole):
 
 def test_too_few_days_are_refused(whole):
     with pytest.raises(ValueError, match="there are 5 days of 12"):
-        study(Panel(whole.panel.pairs, whole.panel.days[:5]), Rules())
+        study(DailyMatrices(whole.panel.pairs, whole.panel.days[:5]), Rules())

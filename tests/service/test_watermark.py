@@ -1,11 +1,11 @@
-from connectors.kafka.positions import Lane, Progress
+from connectors.kafka.positions import Partition, Progress
 from flows.watermark import QUIET, ReplayWatermark, Watermark
 
-A, B = Lane("quotes", 0), Lane("quotes", 1)
+A, B = Partition("quotes", 0), Partition("quotes", 1)
 NOW = 10**12
 
 
-def test_the_slowest_unread_lane_holds_it_back():
+def test_the_slowest_unread_partition_holds_it_back():
     watermark = Watermark(readers=1, delay=10)
     watermark.observe(0, Progress(unread={A: 5, B: 5}), {A: 900})
     assert watermark.value(NOW) == 0

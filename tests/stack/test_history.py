@@ -8,7 +8,7 @@ import pytest
 
 from connectors.errors import InputError
 from connectors.simulator import fx
-from corrwatch.history.store import HistoryStore, Sample
+from corrwatch.history.store import HistoryStore, Point
 from tests.stack.committed import dashboards, filled
 from tests.support.components import require_program
 from tests.support.product import Corrwatch
@@ -105,7 +105,7 @@ def test_a_correction_replaces_only_its_own_instances_samples_and_survives_a_res
     store = HistoryStore(server.url, server.data, "corrwatch", instance)
 
     def samples(*values):
-        return {Sample("corrwatch_x", (("name", 'a "b"'),), day * DAY, v) for day, v in enumerate(values, 1)}
+        return {Point("corrwatch_x", (("name", 'a "b"'),), day * DAY, v) for day, v in enumerate(values, 1)}
 
     store.replace(samples(1.0, 2.0, 3.0))
     wait_until(lambda: server.query("up"))
@@ -119,7 +119,7 @@ def test_a_correction_replaces_only_its_own_instances_samples_and_survives_a_res
 
 def test_a_wrong_set_up_is_named(tmp_path, prometheus):
     server = prometheus()
-    wanted = {Sample("corrwatch_x", (), DAY, 1.0)}
+    wanted = {Point("corrwatch_x", (), DAY, 1.0)}
     with pytest.raises(InputError, match="not the data folder"):
         HistoryStore(server.url, tmp_path, "corrwatch", "x")
     with pytest.raises(InputError, match="enable-admin-api"):

@@ -10,7 +10,7 @@ from connectors.errors import InputError
 from connectors.simulator.xrp import EXCHANGES, TRADERS
 from corrwatch.clock import to_date
 from corrwatch.markets.xrp.load import load, read_history
-from corrwatch.markets.xrp.report import build
+from corrwatch.markets.xrp.report.build import build
 from corrwatch.visual.encoding import strict_json
 from corrwatch.visual.rendering import render_report
 from corrwatch.visual.report import ReportRequest

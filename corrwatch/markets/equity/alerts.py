@@ -7,7 +7,7 @@ import numpy as np
 from analytics.arrays import Array, Indices
 from analytics.equity.epochs import mean_correlation
 from analytics.equity.transitions import Change, latest_change, new_state
-from corrwatch.markets.equity.models import Model
+from corrwatch.markets.equity.models import QuarterModel
 from corrwatch.markets.equity.sectors import grouped
 from corrwatch.records import MOST_DRIVERS, Alert, Driver, Score
 
@@ -17,7 +17,7 @@ _NAMED_IN_SUMMARY = 3
 
 
 def judge(
-    history: Indices, f: Array, model: Model, sectors: Mapping[str, str], *, hold: int, time: int
+    history: Indices, f: Array, model: QuarterModel, sectors: Mapping[str, str], *, hold: int, time: int
 ) -> tuple[dict[str, Score], tuple[Alert, ...]]:
     """`history` holds every close's state by today's model, so that a refit alone changes nothing.
 
@@ -36,7 +36,7 @@ def judge(
     )
 
 
-def drivers(f: Array, model: Model, left: int, sectors: Mapping[str, str]) -> tuple[Driver, ...]:
+def drivers(f: Array, model: QuarterModel, left: int, sectors: Mapping[str, str]) -> tuple[Driver, ...]:
     """The sectors, or else the symbols, whose mean correlation moved furthest from the state `left`."""
     names, moves = model.symbols, model.states.departures(f, left)
     if len((groups := grouped(names, sectors)).names) > 1:
@@ -45,7 +45,7 @@ def drivers(f: Array, model: Model, left: int, sectors: Mapping[str, str]) -> tu
     return tuple(Driver(names[i], round(float(moves[i]), 4)) for i in largest if not np.isnan(moves[i]))
 
 
-def _summary(change: Change, state: int, model: Model, level: float, moved: tuple[Driver, ...]) -> str:
+def _summary(change: Change, state: int, model: QuarterModel, level: float, moved: tuple[Driver, ...]) -> str:
     levels = model.states.mean_correlations
     if change.kind == "stress":
         what = f"Stocks entered the most correlated of their {len(levels)} states"

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from analytics.arrays import Floats
 from analytics.equity.returns import Closes, Doubt, Limits, session_returns
-from connectors.decoding.equity import Kind, canonical_symbol
+from connectors.decoding.equity import PriceKind, canonical_symbol
 from corrwatch.records import Record
 
 Symbols = tuple[str, ...]
@@ -35,15 +35,15 @@ class Session:
         coded = facts["symbol"].combine_chunks().dictionary_encode()
         symbols = tuple(map(sys.intern, coded.dictionary.to_pylist()))
         cell = facts["kind"].to_numpy(), coded.indices.to_numpy()
-        price, opening, previous = by_kind = np.full((3, len(Kind), len(symbols)), np.nan)
+        price, opening, previous = by_kind = np.full((3, len(PriceKind), len(symbols)), np.nan)
         for table, name in zip(by_kind, ("price", "open", "previous_close"), strict=True):
             table[cell] = facts[name].to_numpy()
-        best = Kind.ADJUSTED - np.isnan(price[Kind.ADJUSTED : Kind.OPEN : -1]).argmin(axis=0)
-        chosen, adjusted = (best, np.arange(len(symbols))), best == Kind.ADJUSTED
-        adjusted &= ~np.isnan(price[Kind.ADJUSTED])
+        best = PriceKind.ADJUSTED - np.isnan(price[PriceKind.ADJUSTED : PriceKind.OPEN : -1]).argmin(axis=0)
+        chosen, adjusted = (best, np.arange(len(symbols))), best == PriceKind.ADJUSTED
+        adjusted &= ~np.isnan(price[PriceKind.ADJUSTED])
         # The first trade is on the scale of raw prices only.
-        opens = np.where(np.isnan(opening[chosen]) & ~adjusted, price[Kind.OPEN], opening[chosen])
-        return cls(symbols, Closes(price[chosen], opens, previous[chosen], price[Kind.SPLIT], adjusted))
+        opens = np.where(np.isnan(opening[chosen]) & ~adjusted, price[PriceKind.OPEN], opening[chosen])
+        return cls(symbols, Closes(price[chosen], opens, previous[chosen], price[PriceKind.SPLIT], adjusted))
 
     @classmethod
     def stored(cls, record: Record) -> Self:

@@ -9,7 +9,7 @@ from analytics.equity.similarity import most_similar
 from corrwatch.archive import Archive
 from corrwatch.market_info import DayView, Mover
 from corrwatch.markets.equity.closes import Symbols
-from corrwatch.markets.equity.returns import Day, Returns
+from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory
 from corrwatch.markets.equity.schedule import Exchange
 from corrwatch.markets.equity.sectors import grouped, read_sectors
 from corrwatch.settings import Settings
@@ -25,8 +25,8 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
     record = archive.records.get("equity", day)
     if record is None or not record.reading.values:
         return None
-    known = [*map(Day.of, [*archive.records.before("equity", day, SESSIONS_SEARCHED), record])]
-    history = Returns.of(
+    known = [*map(DatedReturns.of, [*archive.records.before("equity", day, SESSIONS_SEARCHED), record])]
+    history = ReturnHistory.of(
         known, exchange.days(min(known[0].day, exchange.earlier(day, 2 * q)), day), np.float32
     )
     epoch = history.values[-q:]

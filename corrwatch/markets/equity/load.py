@@ -17,7 +17,7 @@ from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, note
 from corrwatch.markets.equity.method import limits, selection
-from corrwatch.markets.equity.returns import Day, Returns, first_return
+from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, first_return
 from corrwatch.markets.equity.schedule import Exchange
 from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.markets.stored import When, day_range, finished_days
@@ -65,7 +65,7 @@ def load(data_dir: Path | str, start: When = None, end: When = None, **settings:
 
 def read_returns(
     archive: Archive, settings: EquitySettings, start: When, end: When, lead: int
-) -> tuple[Returns, list[tuple[int, str]]]:
+) -> tuple[ReturnHistory, list[tuple[int, str]]]:
     """Every symbol's returns from `lead` sessions before `start`, and each day's notes on doubtful moves.
 
     They come from the facts, so that other settings than the monitor's take effect.
@@ -73,22 +73,22 @@ def read_returns(
     exchange = Exchange(settings.exchange)
     first, last = day_range(start, end)
     first = exchange.earlier(first, lead)
-    known: list[Day] = []
+    known: list[DatedReturns] = []
     notes = []
     before = NO_SESSION
     for day in finished_days(archive, "equity", exchange.earlier(first), last):
         session = Session.of(archive.facts.read("equity", day, reduce), settings.include)
         follows = known and known[-1].day == exchange.earlier(day)
         returns, doubts = session.returns(before if follows else NO_SESSION, limits(settings))
-        known.append(Day(day, session.symbols, returns))
+        known.append(DatedReturns(day, session.symbols, returns))
         notes += [(day, note(session.symbols[doubt.symbol], doubt)) for doubt in doubts if day >= first]
         before = session
     begun = first_return(known)
     days = np.empty(0, np.int32) if begun is None else exchange.days(max(first, begun), known[-1].day)
-    return Returns.of(known, days), notes
+    return ReturnHistory.of(known, days), notes
 
 
-def epochs(returns: Returns, settings: EquitySettings, start: When = None) -> Epochs:
+def epochs(returns: ReturnHistory, settings: EquitySettings, start: When = None) -> Epochs:
     first = max(int(returns.days.searchsorted(day_range(start, None)[0])) - settings.epoch + 1, 0)
     values, dates = returns.values[first:], returns.dates[first:]
     chosen = panel(values, returns.symbols, selection(settings))

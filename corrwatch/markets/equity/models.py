@@ -14,7 +14,7 @@ from corrwatch.archive.cache import Cache
 from corrwatch.clock import to_date
 from corrwatch.markets.equity.closes import Symbols
 from corrwatch.markets.equity.method import clustering, selection
-from corrwatch.markets.equity.returns import Day, Returns, between, first_return
+from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, between, first_return
 from corrwatch.markets.equity.schedule import Exchange, quarter_start
 from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.markets.stored import Map, from_arrays, to_arrays
@@ -22,7 +22,7 @@ from corrwatch.records import Record
 
 
 @dataclass(frozen=True)
-class Model:
+class QuarterModel:
     symbols: Symbols
     states: StateModel
 
@@ -37,7 +37,7 @@ class Model:
 
 class InForce(NamedTuple):
     digest: str
-    model: Model | None
+    model: QuarterModel | None
     """None if the history before this quarter does not bear one."""
 
 
@@ -70,24 +70,24 @@ class Models:
             digest != self._last.digest
             and (kept := self._cache.get("equity", _slot(quarter), digest)) is not None
         ):
-            self._last = InForce(digest, Model.of(kept) if kept else None)
+            self._last = InForce(digest, QuarterModel.of(kept) if kept else None)
         return digest == self._last.digest
 
     def _job(self, quarter: int, earlier: Sequence[Record]) -> Refit:
         settings = self._settings
         oldest = self._exchange.earlier(quarter_start(quarter, -4 * settings.fit_years), settings.epoch - 1)
-        known = [*map(Day.of, between(earlier, oldest, quarter - 1))]
+        known = [*map(DatedReturns.of, between(earlier, oldest, quarter - 1))]
         days = self._exchange.days(first_return(known) or quarter, quarter - 1)
-        returns = Returns.of(known, days, np.float32)
+        returns = ReturnHistory.of(known, days, np.float32)
         return Refit(
             returns.values, returns.symbols, selection(settings), clustering(settings), settings.min_epochs
         )
 
-    def _fit(self, job: Refit) -> Model | None:
+    def _fit(self, job: Refit) -> QuarterModel | None:
         if len(job.returns) < job.min_epochs:  # Not worth starting a process for.
             return None
         [fitted] = self._map(refit, [job])
-        return fitted and Model(tuple(job.names[column] for column in fitted[0]), fitted[1])
+        return fitted and QuarterModel(tuple(job.names[column] for column in fitted[0]), fitted[1])
 
 
 def _slot(quarter: int) -> str:

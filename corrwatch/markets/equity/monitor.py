@@ -17,8 +17,8 @@ from corrwatch.clock import to_date
 from corrwatch.markets.equity.alerts import STRESS, TRANSITION, judge
 from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, align, note
 from corrwatch.markets.equity.method import limits
-from corrwatch.markets.equity.models import Model, Models
-from corrwatch.markets.equity.returns import Day, Returns, between, first_return
+from corrwatch.markets.equity.models import Models, QuarterModel
+from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, between, first_return
 from corrwatch.markets.equity.schedule import Exchange, quarter_start
 from corrwatch.markets.equity.sectors import grouped, read_sectors
 from corrwatch.markets.equity.settings import EquitySettings
@@ -48,7 +48,7 @@ class SessionMeter:
         returns, doubts = session.returns(before, limits(self._settings))
         digest, model = self._models.in_force(day, earlier)
 
-        today = Day(day, session.symbols, returns)
+        today = DatedReturns(day, session.symbols, returns)
         priced = not np.isnan(session.closes.close).all()
         reading = self._reading(today, earlier, model) if priced else Reading()
         if not closed:
@@ -63,14 +63,14 @@ class SessionMeter:
         arrays = session.arrays() | {"returns": returns, "model": np.array(digest)}
         return Record(day, until, closed, reading, session.symbols, arrays)
 
-    def _reading(self, today: Day, earlier: Sequence[Record], model: Model | None) -> Reading:
+    def _reading(self, today: DatedReturns, earlier: Sequence[Record], model: QuarterModel | None) -> Reading:
         q, day = self._settings.epoch, today.day
         start = self._exchange.earlier(day, q - 1)
-        known = [*map(Day.of, between(earlier, start, day)), today]
-        epoch = Returns.of(known, self._exchange.days(start, day))
+        known = [*map(DatedReturns.of, between(earlier, start, day)), today]
+        epoch = ReturnHistory.of(known, self._exchange.days(start, day))
         f = factor(epoch.values, self._settings.max_missing)
 
-        begun = first_return(map(Day.of, earlier)) or first_return([today]) or day + 1
+        begun = first_return(map(DatedReturns.of, earlier)) or first_return([today]) or day + 1
         have = len(self._exchange.days(max(start, begun), day))
         if have == q and (symbols := int(present(f).sum())) < MIN_SYMBOLS:
             return self._too_few_symbols(epoch, symbols)
@@ -80,7 +80,7 @@ class SessionMeter:
         reading = replace(self._spectral(f, epoch.symbols), needs=needs)
         return self._placed(reading, day, f, epoch.symbols, earlier, model) if model else reading
 
-    def _too_few_symbols(self, epoch: Returns, symbols: int) -> Reading:
+    def _too_few_symbols(self, epoch: ReturnHistory, symbols: int) -> Reading:
         """The alerts wait for the same, since no number of such sessions would arm them."""
         needs = tuple(Need(goal, symbols, MIN_SYMBOLS, "symbols") for goal in ("reading", STRESS, TRANSITION))
         lost = epoch.dates[np.isnan(epoch.values).all(axis=1)]
@@ -104,7 +104,13 @@ class SessionMeter:
         return Reading(values, {"sector_weight": weights})
 
     def _placed(
-        self, reading: Reading, day: int, f: Array, symbols: Symbols, earlier: Sequence[Record], model: Model
+        self,
+        reading: Reading,
+        day: int,
+        f: Array,
+        symbols: Symbols,
+        earlier: Sequence[Record],
+        model: QuarterModel,
     ) -> Reading:
         f = np.nan_to_num(align(f, symbols, model.symbols), copy=False)
         if (placed := model.states.place(f)) is None:
@@ -137,7 +143,7 @@ class SessionMeter:
             alerts=alerts,
         )
 
-    def _needs(self, reading: Need, begun: int, day: int, model: Model | None) -> tuple[Need, ...]:
+    def _needs(self, reading: Need, begun: int, day: int, model: QuarterModel | None) -> tuple[Need, ...]:
         """Without a model, the alerts wait for the first quarter that starts with enough epochs behind it."""
         have = need = least = self._settings.min_epochs + self._settings.epoch - 1
         if model is None:

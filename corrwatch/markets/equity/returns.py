@@ -14,18 +14,18 @@ from corrwatch.markets.equity.closes import Symbols, align, union
 from corrwatch.records import Record
 
 
-class Day(NamedTuple):
+class DatedReturns(NamedTuple):
     day: int
     symbols: Symbols
     returns: Array
 
     @classmethod
-    def of(cls, record: Record) -> "Day":
+    def of(cls, record: Record) -> "DatedReturns":
         return cls(record.day, record.names, record.arrays["returns"])
 
 
 @dataclass(frozen=True)
-class Returns:
+class ReturnHistory:
     """Log returns, (sessions, symbols). One that is missing is NaN, as are all of a session with no facts."""
 
     days: NDArray[np.int32]
@@ -33,7 +33,9 @@ class Returns:
     values: Array
 
     @classmethod
-    def of(cls, known: Sequence[Day], days: NDArray[np.int32], dtype: type[np.floating] = np.float64) -> Self:
+    def of(
+        cls, known: Sequence[DatedReturns], days: NDArray[np.int32], dtype: type[np.floating] = np.float64
+    ) -> Self:
         """A row for each of `days`, and a column for each symbol in `known`."""
         symbols = union(tuple(dict.fromkeys(one.symbols for one in known)))
         values = np.full((len(days), len(symbols)), np.nan, dtype)
@@ -54,6 +56,6 @@ def between(records: Sequence[Record], first: int, last: int) -> list[Record]:
     return [records[position] for position in range(start, end)]
 
 
-def first_return(days: Iterable[Day]) -> int | None:
+def first_return(days: Iterable[DatedReturns]) -> int | None:
     """The day on which history begins. No epoch reaches back past it."""
     return next((one.day for one in days if not np.isnan(one.returns).all()), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import expm1
 
 from analytics.fx.calendar import BAR_MINUTES, BAR_NS
-from analytics.fx.monitor import Reading
+from analytics.fx.monitor import MeasuredDay
 from analytics.fx.rules import Rules
 from corrwatch.clock import DAY
 from corrwatch.markets.fx.events import Event, News
@@ -29,7 +29,7 @@ class Finding:
         return f"{self.story}, after scheduled news: {self.event.title}." if self.event else f"{self.story}."
 
 
-def findings(reading: Reading, rules: Rules, news: News) -> Iterator[Finding]:
+def findings(reading: MeasuredDay, rules: Rules, news: News) -> Iterator[Finding]:
     """A day's alerts, in time order."""
     for shock in reading.shocks.shocks:
         first, *others = shock.drivers

@@ -6,7 +6,7 @@ import numpy as np
 
 from analytics.arrays import Floats
 from analytics.fx.calendar import BAR_NS, BARS_PER_DAY, open_bars
-from analytics.fx.correlation import Panel
+from analytics.fx.correlation import DailyMatrices
 from analytics.fx.monitor import counted_days
 from analytics.fx.returns import Bars, clean
 from analytics.fx.score import baseline_of, score
@@ -28,11 +28,11 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
     earlier = [trace_of(before) for before in archive.records.before("fx", day, rules.memory)]
     history = counted_days(earlier, rules)
     scored = score(today, history, rules)
-    baseline = baseline_of(today, history, rules) if scored else Panel(today.pairs, ())
+    baseline = baseline_of(today, history, rules) if scored else DailyMatrices(today.pairs, ())
 
     details = dict(_details(record.reading, scored.drivers if scored else {}))
     moved_first = sorted(baseline.pairs, key=lambda pair: pair not in details)
-    shown = Panel(tuple(sorted(moved_first[:MOST_PAIRS])), baseline.days)
+    shown = DailyMatrices(tuple(sorted(moved_first[:MOST_PAIRS])), baseline.days)
     diagonal = np.eye(len(shown.pairs))
 
     bars = stored_bars(archive, day, settings.fx.include)

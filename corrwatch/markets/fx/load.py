@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from analytics.fx.correlation import Panel, panel
+from analytics.fx.correlation import DailyMatrices, panel
 from analytics.fx.model import LEAST_PAIRS
-from analytics.fx.monitor import Reading, readings
+from analytics.fx.monitor import MeasuredDay, readings
 from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.markets.fx.bars import stored_bars
@@ -13,7 +13,7 @@ from corrwatch.markets.fx.settings import FxSettings
 from corrwatch.markets.stored import When, day_range, finished_days
 
 
-def load(data_dir: Path | str, start: When = None, end: When = None, **settings: object) -> Panel:
+def load(data_dir: Path | str, start: When = None, end: When = None, **settings: object) -> DailyMatrices:
     """The complete days from `start` to `end`, with their `matrices()` and `observables()`.
 
     Keywords are FX settings, such as `bar_minutes=15`. It works while the service runs.
@@ -23,7 +23,7 @@ def load(data_dir: Path | str, start: When = None, end: When = None, **settings:
         return complete_days(replay(archive, fx, start, end), fx)
 
 
-def replay(archive: Archive, settings: FxSettings, start: When = None, end: When = None) -> list[Reading]:
+def replay(archive: Archive, settings: FxSettings, start: When = None, end: When = None) -> list[MeasuredDay]:
     """What a monitor with these settings makes of the finished days from `start` to `end`.
 
     It starts from the first stored facts, since the stored readings may be of other settings.
@@ -33,7 +33,7 @@ def replay(archive: Archive, settings: FxSettings, start: When = None, end: When
     return [reading for reading in readings(days, settings.rules) if reading.day >= first]
 
 
-def complete_days(days: Sequence[Reading], settings: FxSettings) -> Panel:
+def complete_days(days: Sequence[MeasuredDay], settings: FxSettings) -> DailyMatrices:
     counted = [day.matrix for day in days if day.matrix]
     if not counted:
         pairs = len(days[-1].last_prices) if days else 0

@@ -16,7 +16,7 @@ from corrwatch.records import MOST_DRIVERS, Alert, Driver, Need, Reading, Score
 
 
 def published(
-    day: monitor.Reading,
+    day: monitor.MeasuredDay,
     nowcast: float | None,
     earlier: Sequence[Trace],
     rules: Rules,
@@ -60,7 +60,7 @@ def _drivers(sizes: Mapping[str, float]) -> tuple[Driver, ...]:
     return tuple(Driver(*item) for item in sizes.items())
 
 
-def _values(day: monitor.Reading) -> Iterator[tuple[str, float | int | str | None]]:
+def _values(day: monitor.MeasuredDay) -> Iterator[tuple[str, float | int | str | None]]:
     if day.matrix:
         yield "pairs", len(day.matrix.pairs)
         yield "mean_correlation", day.matrix.mean_correlation
@@ -101,7 +101,7 @@ def _needs(days: Sequence[Trace], rules: Rules) -> tuple[Need, ...]:
     )
 
 
-def _notes(day: monitor.Reading, earlier: Sequence[Trace], rules: Rules, closed: bool) -> Iterator[str]:
+def _notes(day: monitor.MeasuredDay, earlier: Sequence[Trace], rules: Rules, closed: bool) -> Iterator[str]:
     if day.bad_prints:
         counts = [f"{count} in {pair}" for pair, count in day.bad_prints.items()]
         yield f"Bad prints were left out: {listing(counts)}."

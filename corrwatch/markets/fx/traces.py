@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from analytics.fx.correlation import DailyMatrix
 from analytics.fx.monitor import Trace
-from analytics.fx.returns import LastPrice, Returns
+from analytics.fx.returns import BarReturns, LastPrice
 from corrwatch.records import Record
 
 
@@ -48,5 +48,5 @@ def trace_of(record: Record) -> Trace:
         number("shock_peak"),
         number("last_shock"),
         {pair: LastPrice(price, int(day), bool(doubted)) for pair, (price, day, doubted) in prices},
-        Returns(tuple(arrays["returns_pairs"].tolist()), arrays["returns"], arrays["quoted"]),
+        BarReturns(tuple(arrays["returns_pairs"].tolist()), arrays["returns"], arrays["quoted"]),
     )

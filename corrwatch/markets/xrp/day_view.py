@@ -12,7 +12,7 @@ from corrwatch.archive import Archive
 from corrwatch.clock import to_date
 from corrwatch.market_info import DayView, Mover
 from corrwatch.markets.xrp.alerts import DropRule, wallet_ratios
-from corrwatch.markets.xrp.days import MARKET, Day, counted_payments, read_days, read_facts
+from corrwatch.markets.xrp.days import MARKET, PaymentDay, counted_payments, read_days, read_facts
 from corrwatch.records import Driver, Record
 from corrwatch.settings import Settings
 
@@ -88,5 +88,5 @@ def _movers(
     )
 
 
-def _coverage(day: Day) -> float:
+def _coverage(day: PaymentDay) -> float:
     return 1 - day.ledgers.missing / (day.ledgers.last - day.ledgers.first + 1) if day.payments else 0

@@ -18,7 +18,7 @@ MARKET = "xrp"
 
 
 @dataclass(frozen=True)
-class Day:
+class PaymentDay:
     """It is kept in the day's record, so that a reading need not go through five weeks of facts again."""
 
     payments: int
@@ -27,15 +27,15 @@ class Day:
     ledgers: Span
 
     @staticmethod
-    def of(facts: pa.Table, settings: XrpSettings) -> "Day":
+    def of(facts: pa.Table, settings: XrpSettings) -> "PaymentDay":
         payments = counted_payments(facts, settings)
         digest = digest_of(payments["source"], payments["destination"], payments["drops"].to_numpy())
         ledgers = ledger_span(facts["ledger"].to_numpy(), ~xrp.is_payment(facts), settings.quiet_ledgers)
-        return Day(len(payments), digest, ledgers)
+        return PaymentDay(len(payments), digest, ledgers)
 
     @staticmethod
-    def unpack(arrays: Arrays) -> "Day":
-        return Day(int(arrays["payments"]), str(arrays["digest"]), Span(*arrays["ledgers"].tolist()))
+    def unpack(arrays: Arrays) -> "PaymentDay":
+        return PaymentDay(int(arrays["payments"]), str(arrays["digest"]), Span(*arrays["ledgers"].tolist()))
 
     def pack(self, settings: XrpSettings) -> Arrays:
         return to_arrays(**vars(self), rules=_rules(settings))
@@ -57,15 +57,15 @@ def counted_payments(facts: pa.Table, settings: XrpSettings) -> pa.Table:
     return facts.select(["source", "destination", "drops"]).filter(counted)
 
 
-def read_days(archive: Archive, settings: XrpSettings, days: Iterable[int]) -> dict[int, Day]:
+def read_days(archive: Archive, settings: XrpSettings, days: Iterable[int]) -> dict[int, PaymentDay]:
     """From each day's record where that is up to date, and else from its facts."""
     waiting, rules = dict(archive.worklist.waiting(MARKET)), _rules(settings)
 
-    def read(day: int) -> Day:
+    def read(day: int) -> PaymentDay:
         record = None if day in waiting else archive.records.get(MARKET, day)
         if record and record.closed and str(record.arrays["rules"]) == rules:
-            return Day.unpack(record.arrays)
-        return Day.of(read_facts(archive, day), settings)
+            return PaymentDay.unpack(record.arrays)
+        return PaymentDay.of(read_facts(archive, day), settings)
 
     return {day: read(day) for day in days}
 

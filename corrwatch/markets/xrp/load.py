@@ -16,7 +16,7 @@ from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
 from corrwatch.markets.stored import Map, When, day_range, finished_days
-from corrwatch.markets.xrp.days import MARKET, Day, read_days
+from corrwatch.markets.xrp.days import MARKET, PaymentDay, read_days
 from corrwatch.markets.xrp.settings import MOST_REGULAR_NODES, XrpSettings
 from corrwatch.markets.xrp.weeks import Week, WeekStore, panel_vectors
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class WalletPanel:
     date: dt.date
     """The last day of its last week."""
     wallets: list[str]
@@ -34,9 +34,9 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class History:
+class PanelHistory:
     weeks: list[Week]
-    panels: list[Panel]
+    panels: list[WalletPanel]
     hindsight: bool
     """Whether the wallets were chosen with knowledge of the later weeks."""
 
@@ -47,7 +47,7 @@ def load(
     end: When = None,
     panel: str | Sequence[str] = "monitor",
     **settings: object,
-) -> History:
+) -> PanelHistory:
     """The complete Monday-to-Sunday weeks from `start` to `end`, and a panel for each run of five.
 
     The "monitor" panel has the busiest wallets of its own five weeks, and the "paper" panel those that are
@@ -66,7 +66,7 @@ def read_history(
     end: When = None,
     panel: str | Sequence[str] = "monitor",
     run: Map = map,
-) -> History:
+) -> PanelHistory:
     """As `load`, from an open archive and with embeddings made through `run`."""
     if isinstance(panel, str) and panel not in ("monitor", "paper"):
         raise InputError(f'The panel must be "monitor", "paper" or a list, not {panel!r}.')
@@ -85,7 +85,7 @@ def read_history(
     follow = None if panel == "monitor" else _followed(store, sundays, panel)
     limit = settings.regular_nodes if follow is None else MOST_REGULAR_NODES
 
-    history = History([], [], hindsight=panel == "paper")
+    history = PanelHistory([], [], hindsight=panel == "paper")
     window: deque[tuple[Week, NDArray[np.float32]]] = deque(maxlen=settings.weeks)
     for day in sundays:
         week, vectors = _week(store, day, days, follow)
@@ -99,7 +99,7 @@ def read_history(
         if adjacent and len(wallets) >= LEAST_REGULAR_NODES:
             spans = [days[one].ledgers for one in week_days(day, settings.weeks)]
             missing = missing_ledgers(spans, settings.quiet_ledgers)
-            history.panels.append(Panel(to_date(day), wallets, panel_vectors(window, wallets), missing))
+            history.panels.append(WalletPanel(to_date(day), wallets, panel_vectors(window, wallets), missing))
     return history
 
 
@@ -123,7 +123,7 @@ def _always_active(store: WeekStore, sundays: list[int]) -> list[str]:
 
 
 def _week(
-    store: WeekStore, day: int, days: dict[int, Day], follow: list[str] | None
+    store: WeekStore, day: int, days: dict[int, PaymentDay], follow: list[str] | None
 ) -> tuple[Week, NDArray[np.float32]]:
     week = store.cached(day, days)
     if week and follow:

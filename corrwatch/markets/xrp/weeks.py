@@ -17,7 +17,7 @@ from corrwatch.archive import Archive
 from corrwatch.archive.blobs import Arrays
 from corrwatch.clock import to_date
 from corrwatch.markets.stored import Map, to_arrays
-from corrwatch.markets.xrp.days import MARKET, Day, counted_payments, read_facts
+from corrwatch.markets.xrp.days import MARKET, PaymentDay, counted_payments, read_facts
 from corrwatch.markets.xrp.settings import XrpSettings
 
 
@@ -56,7 +56,7 @@ class WeekStore:
             settings.dimensions, settings.rounds, settings.walk_length, settings.context_window
         )
 
-    def cached(self, day: int, days: Mapping[int, Day]) -> Week | None:
+    def cached(self, day: int, days: Mapping[int, PaymentDay]) -> Week | None:
         """The week that ends on `day`, if it was embedded from these days' payments with these settings."""
         arrays = self._archive.cache.get(
             MARKET, f"week/{day}", self._inputs(days[one] for one in week_days(day))
@@ -79,7 +79,7 @@ class WeekStore:
         if not all(facts):
             raise FactsGoneError(day)
         payments = pa.concat_tables(counted_payments(one, self._settings) for one in facts)
-        return payment_network(payments), self._inputs(Day.of(one, self._settings) for one in facts)
+        return payment_network(payments), self._inputs(PaymentDay.of(one, self._settings) for one in facts)
 
     def embed(self, day: int, follow: list[str] | None = None) -> tuple[Week, NDArray[np.float32]]:
         """Embed the members that the cache lacks, keeping the busiest wallets, or those to `follow`."""
@@ -119,7 +119,7 @@ class WeekStore:
         arrays = self._archive.cache.get(MARKET, f"member/{day}/{member}", digest)
         return None if arrays is None else arrays["vectors"]
 
-    def _inputs(self, days: Iterable[Day]) -> str:
+    def _inputs(self, days: Iterable[PaymentDay]) -> str:
         limits = self._settings.members, self._settings.kept_wallets, self._settings.max_instruments
         return digest_of([day.digest for day in days], self._method, limits)
 

@@ -24,7 +24,7 @@ def is_price(numbers: Floats) -> Mask:
     return (numbers > MIN_PRICE) & (numbers < MAX_PRICE)
 
 
-class Sieve:
+class RowChecks:
     """Takes rows out of a batch, check by check. A row counts under the first check that it fails."""
 
     def __init__(self, rows: Rows) -> None:

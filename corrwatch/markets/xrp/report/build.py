@@ -12,9 +12,9 @@ from connectors.errors import InputError
 from connectors.files.tables import read_table
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date, to_day
-from corrwatch.markets.xrp.analysis import Analysis, Reading, analyse
-from corrwatch.markets.xrp.load import History, read_history
-from corrwatch.markets.xrp.sections import sections
+from corrwatch.markets.xrp.load import PanelHistory, read_history
+from corrwatch.markets.xrp.report.analysis import PanelResult, XrpAnalysis, analyse
+from corrwatch.markets.xrp.report.sections import sections
 from corrwatch.settings import Settings
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
@@ -54,7 +54,9 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
     )
 
 
-def _caveats(history: History, found: Analysis, listed: Iterable[str], prices: Path | None) -> Iterator[str]:
+def _caveats(
+    history: PanelHistory, found: XrpAnalysis, listed: Iterable[str], prices: Path | None
+) -> Iterator[str]:
     if holed := sum(bool(one.missing_ledgers) for one in history.panels):
         yield f"Ledgers are missing from {holed} of the {len(history.panels)} panels."
     if unused := sorted(set(listed).difference(*(one.wallets for one in history.panels))):
@@ -81,7 +83,7 @@ def _read_wallets(path: Path) -> list[str]:
     )
 
 
-def _highlights(found: Analysis) -> list[Stat]:
+def _highlights(found: XrpAnalysis) -> list[Stat]:
     latest, readings = found.readings[-1], found.readings
     rho = latest.spectra["empirical"].rho[0, 0]
     above = sum(one.ratio > 1 for one in readings)
@@ -93,7 +95,7 @@ def _highlights(found: Analysis) -> list[Stat]:
     ]
 
 
-def _data(history: History, found: Analysis) -> dict[str, Any]:
+def _data(history: PanelHistory, found: XrpAnalysis) -> dict[str, Any]:
     return {
         "weeks": [
             {
@@ -117,7 +119,7 @@ def _data(history: History, found: Analysis) -> dict[str, Any]:
     }
 
 
-def _reading(reading: Reading) -> dict[str, object]:
+def _reading(reading: PanelResult) -> dict[str, object]:
     return vars(reading) | {
         "spectra": {
             name: {

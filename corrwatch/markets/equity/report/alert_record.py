@@ -10,7 +10,7 @@ from analytics.equity.track_record import spells
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
 from corrwatch.markets.equity.alerts import STRESS, TRANSITION
-from corrwatch.markets.equity.analysis import SESSIONS_A_YEAR, Analysis
+from corrwatch.markets.equity.report.analysis import SESSIONS_A_YEAR, EquityAnalysis
 from corrwatch.visual.plots import timeline
 from corrwatch.visual.report import Section
 from corrwatch.visual.tables import Stat, Table
@@ -37,7 +37,7 @@ class AlertRecord:
     median_delay: float | None
 
 
-def alert_record(archive: Archive, analysis: Analysis) -> AlertRecord | None:
+def alert_record(archive: Archive, analysis: EquityAnalysis) -> AlertRecord | None:
     """From the stored readings, which the live settings made. None if no day of the range has a state."""
     days = analysis.dates.astype(int)
     stored = archive.records.readings("equity", int(days[0]), int(days[-1]))

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from analytics.equity.noise import BINS
-from corrwatch.markets.equity.analysis import Analysis
-from corrwatch.markets.equity.figures import by_sector, weights_by_symbol
+from corrwatch.markets.equity.report.analysis import EquityAnalysis
+from corrwatch.markets.equity.report.figures import by_sector, weights_by_symbol
 from corrwatch.visual.figure import Figure, state_colour
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, lines, timeline
@@ -24,7 +24,7 @@ FEATURES = {
 }
 
 
-def states(analyses: Sequence[Analysis]) -> Section:
+def states(analyses: Sequence[EquityAnalysis]) -> Section:
     return Section(
         "Market states",
         "Each epoch's correlation matrix is a point, and k-means sorts the points into states, numbered by "
@@ -54,7 +54,7 @@ def states(analyses: Sequence[Analysis]) -> Section:
     )
 
 
-def mean_matrices(analyses: Sequence[Analysis]) -> Section:
+def mean_matrices(analyses: Sequence[EquityAnalysis]) -> Section:
     middles = (BINS[1:] + BINS[:-1]) / 2
     figures = list(_mean_matrices(analyses))
     figures += [
@@ -75,7 +75,7 @@ def mean_matrices(analyses: Sequence[Analysis]) -> Section:
     return Section("What each state looks like", text, hindsight=True, figures=figures)
 
 
-def _mean_matrices(analyses: Sequence[Analysis]) -> Iterator[Figure]:
+def _mean_matrices(analyses: Sequence[EquityAnalysis]) -> Iterator[Figure]:
     """Stock by stock at the monitor's length of epoch, and by sector at both if there are sectors."""
     for one in analyses:
         has_sectors = len(one.sectors.names) > 1
@@ -91,7 +91,7 @@ def _mean_matrices(analyses: Sequence[Analysis]) -> Iterator[Figure]:
                 )
 
 
-def transitions(analyses: Sequence[Analysis]) -> Section:
+def transitions(analyses: Sequence[EquityAnalysis]) -> Section:
     return Section(
         "Transitions",
         "The odds that the row's state is followed by the column's at the next close. Neighbouring epochs "
@@ -111,7 +111,7 @@ def transitions(analyses: Sequence[Analysis]) -> Section:
     )
 
 
-def choice_of_k(analyses: Sequence[Analysis]) -> Section:
+def choice_of_k(analyses: Sequence[EquityAnalysis]) -> Section:
     scores = [
         Series(f"q = {one.q}", [*found], [*found.values()], "line+points")
         for one in analyses
@@ -127,7 +127,7 @@ def choice_of_k(analyses: Sequence[Analysis]) -> Section:
     )
 
 
-def features(analyses: Sequence[Analysis]) -> Section:
+def features(analyses: Sequence[EquityAnalysis]) -> Section:
     main = analyses[0]
     partitions, weights = main.study.partitions, main.study.spectra.weights
     by_state = partitions["squared_eigenvector"].means(weights)

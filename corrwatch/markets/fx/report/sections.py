@@ -9,8 +9,8 @@ from analytics.fx.distance import whitening
 from analytics.fx.observables import PREDICTED
 from analytics.fx.similarity import Couple, entries
 from corrwatch.clock import to_datetime
-from corrwatch.markets.fx.analysis import SAMPLES_SHOWN, Analysis
-from corrwatch.markets.fx.trends import trends
+from corrwatch.markets.fx.report.analysis import SAMPLES_SHOWN, FxAnalysis
+from corrwatch.markets.fx.report.trends import trends
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, bars, histogram, lines, small_multiples
@@ -20,12 +20,12 @@ from corrwatch.visual.tables import Stat, Table, multigraph
 COUPLES_DRAWN = 2
 
 
-def sections(analysis: Analysis) -> Iterator[Section]:
+def sections(analysis: FxAnalysis) -> Iterator[Section]:
     for section in (_monitor, _fit, _observables, _news, _similarity, _sampling):
         yield section(analysis)
 
 
-def _monitor(analysis: Analysis) -> Section:
+def _monitor(analysis: FxAnalysis) -> Section:
     rates = Table(
         "Rates and delays",
         ["alert", "armed days", "fired", "per armed day", "after scheduled news", "median delay, minutes"],
@@ -56,7 +56,7 @@ def _monitor(analysis: Analysis) -> Section:
     )
 
 
-def _fit(analysis: Analysis) -> Section:
+def _fit(analysis: FxAnalysis) -> Section:
     study, model = analysis.study, analysis.study.model
     order = np.argsort(-study.errors)
     graphs = np.array([row.graph for row in analysis.agreements])
@@ -91,7 +91,7 @@ def _fit(analysis: Analysis) -> Section:
     )
 
 
-def _observables(analysis: Analysis) -> Section:
+def _observables(analysis: FxAnalysis) -> Section:
     values = analysis.study.values[:, PREDICTED]
     graphs = [row.graph for row in analysis.agreements]
     standardised = (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)
@@ -147,7 +147,7 @@ def _observables(analysis: Analysis) -> Section:
     )
 
 
-def _news(analysis: Analysis) -> Section:
+def _news(analysis: FxAnalysis) -> Section:
     vectors = analysis.study.vectors
     distance = Series("distance", analysis.study.panel.dates, whitening(vectors).distance(vectors))
     figure = lines("Distance from the mean day", [distance], y_title="Mahalanobis distance")
@@ -176,7 +176,7 @@ def _news(analysis: Analysis) -> Section:
     )
 
 
-def _similarity(analysis: Analysis) -> Section:
+def _similarity(analysis: FxAnalysis) -> Section:
     found, study, dates = analysis.similarity, analysis.study, analysis.study.panel.dates
 
     def table(title: str, couples: list[Couple]) -> Table:
@@ -203,7 +203,7 @@ def _similarity(analysis: Analysis) -> Section:
     )
 
 
-def _sampling(analysis: Analysis) -> Section:
+def _sampling(analysis: FxAnalysis) -> Section:
     real = analysis.study.matrices + np.eye(analysis.study.model.n)
     sets = {"real days": real, "samples": analysis.samples}
     shown = [

@@ -7,14 +7,14 @@ from statistics import fmean, median
 import numpy as np
 
 from analytics.arrays import Floats
-from analytics.fx.correlation import Panel
+from analytics.fx.correlation import DailyMatrices
 from analytics.fx.gaussianity import Agreement, agreements
-from analytics.fx.monitor import Reading
+from analytics.fx.monitor import MeasuredDay
 from analytics.fx.observables import NAMES
 from analytics.fx.rules import Rules
 from analytics.fx.sampling import nearest_correlation, sample
 from analytics.fx.similarity import Couple, Similarity, similarity
-from analytics.fx.study import NewsTest, Study, news_tests, study
+from analytics.fx.study import FxStudy, NewsTest, news_tests, study
 from corrwatch.clock import MINUTE
 from corrwatch.markets.fx.alerts import ANOMALY, SHOCK, Finding, findings
 from corrwatch.markets.fx.events import News
@@ -37,9 +37,9 @@ class AlertRate:
 
 
 @dataclass(frozen=True)
-class Analysis:
-    readings: Sequence[Reading]
-    study: Study
+class FxAnalysis:
+    readings: Sequence[MeasuredDay]
+    study: FxStudy
     agreements: list[Agreement]
     similarity: Similarity
     news_share: float | None
@@ -109,7 +109,7 @@ class Analysis:
         }
 
 
-def analyse(readings: Sequence[Reading], panel: Panel, rules: Rules, news: News) -> Analysis:
+def analyse(readings: Sequence[MeasuredDay], panel: DailyMatrices, rules: Rules, news: News) -> FxAnalysis:
     """The paper's analysis of the readings' complete days. Raises ValueError if they are too few."""
     counted = [reading for reading in readings if reading.matrix]
     whole = study(panel, rules)
@@ -121,7 +121,7 @@ def analyse(readings: Sequence[Reading], panel: Panel, rules: Rules, news: News)
     }
     count = min(max(_SAMPLED_ENTRIES // whole.model.n**2, _LEAST_SAMPLES), _MOST_SAMPLES)
     draws = sample(whole.model, count, np.random.default_rng(0)) + np.eye(whole.model.n)
-    return Analysis(
+    return FxAnalysis(
         readings,
         whole,
         agreements(whole.values, whole.model),

@@ -10,21 +10,21 @@ from analytics.xrp.communities import Spread, spread
 from analytics.xrp.elements import Distribution, LawPoint, random_law
 from analytics.xrp.panel import WEEK_DAYS, week_ends
 from analytics.xrp.prices import Correlation, Regression, correlation, regression, weekly_price
-from analytics.xrp.study import Part, Spectra, Tensor, elements, spectra
+from analytics.xrp.study import Part, Tensor, TensorSpectra, elements, spectra
 from corrwatch.clock import to_date, to_day
-from corrwatch.markets.xrp.load import History, Panel
+from corrwatch.markets.xrp.load import PanelHistory, WalletPanel
 
 LEADS = range(4)
 
 
 @dataclass(frozen=True)
-class Reading:
+class PanelResult:
     date: dt.date
     """The panel's last day."""
     paper_date: dt.date
     """The last day of its middle week."""
     wallets: list[str]
-    spectra: dict[Tensor, Spectra]
+    spectra: dict[Tensor, TensorSpectra]
     ratio: float
     """ρ₁¹ over its reshuffled null."""
 
@@ -42,9 +42,9 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Analysis:
-    readings: list[Reading]
-    lowest: Reading
+class XrpAnalysis:
+    readings: list[PanelResult]
+    lowest: PanelResult
     """By `ratio`."""
     communities: dict[dt.date, Spread]
     elements: dict[dt.date, dict[Tensor | Part, Distribution]]
@@ -53,12 +53,12 @@ class Analysis:
     leads: list[Lead]
 
 
-def analyse(history: History, closes: Mapping[int, float]) -> Analysis:
+def analyse(history: PanelHistory, closes: Mapping[int, float]) -> XrpAnalysis:
     """`closes` holds daily prices by day number, and may be empty."""
     readings = [_reading(panel) for panel in history.panels]
     lowest = min(readings, key=lambda reading: reading.ratio)
     shown = {readings[0].date, lowest.date, readings[-1].date}
-    return Analysis(
+    return XrpAnalysis(
         readings,
         lowest,
         _communities(history),
@@ -73,14 +73,14 @@ def analyse(history: History, closes: Mapping[int, float]) -> Analysis:
     )
 
 
-def _reading(panel: Panel) -> Reading:
+def _reading(panel: WalletPanel) -> PanelResult:
     found = spectra(panel.vectors, to_day(panel.date))
     middle = panel.date - dt.timedelta(weeks=panel.vectors.shape[1] // 2)
     ratio = float(found["empirical"].rho[0, 0] / found["reshuffled"].rho[0, 0])
-    return Reading(panel.date, middle, panel.wallets, found, ratio)
+    return PanelResult(panel.date, middle, panel.wallets, found, ratio)
 
 
-def _communities(history: History) -> dict[dt.date, Spread]:
+def _communities(history: PanelHistory) -> dict[dt.date, Spread]:
     """The spread of each week's panel. With hindsight, the weeks before the first panel have one too."""
     panel_of = {
         day: panel
@@ -94,7 +94,7 @@ def _communities(history: History) -> dict[dt.date, Spread]:
     }
 
 
-def _lead(readings: list[Reading], closes: Mapping[int, float], hindsight: bool, ahead: int) -> Lead:
+def _lead(readings: list[PanelResult], closes: Mapping[int, float], hindsight: bool, ahead: int) -> Lead:
     days = (to_day(reading.paper_date if hindsight else reading.date) for reading in readings)
     price = np.array([weekly_price(closes, day + ahead * WEEK_DAYS) for day in days])
     first, second = np.array([reading.spectra["empirical"].rho[:2, 0] for reading in readings]).T

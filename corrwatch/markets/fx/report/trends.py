@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analytics.fx.monitor import Reading
+from analytics.fx.monitor import MeasuredDay
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.plots import Series, Style, lines
 
 
-def trends(readings: Sequence[Reading]) -> list[Figure]:
+def trends(readings: Sequence[MeasuredDay]) -> list[Figure]:
     def series(name: str, values: dict[int, float | None], style: Style = "line") -> Series:
         return Series(
             name, np.array(list(values), "datetime64[D]"), np.array(list(values.values()), float), style

@@ -11,7 +11,7 @@ from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, Top
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from connectors.kafka.client import Complaints, connect
-from connectors.kafka.positions import Lane
+from connectors.kafka.positions import Partition
 
 log = logging.getLogger(__name__)
 
@@ -28,45 +28,45 @@ class Extent(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class BrokerOffsets:
     asked_at: int
-    """Every message that was written before this wall time lies below its lane's `high`."""
-    extents: dict[Lane, Extent]
+    """Every message that was written before this wall time lies below its partition's `high`."""
+    extents: dict[Partition, Extent]
 
 
-class Surveyor:
+class OffsetQuery:
     """Asks on a connection of its own, since a consumer's is often held by a waiting fetch."""
 
     def __init__(self, config: Mapping[str, str], topics: Sequence[str]) -> None:
         self._topics = topics
         self._complaints = Complaints(config)
         self._admin = connect(AdminClient, config, self._complaints)
-        self._topic_ids: dict[Lane, str] = {}
+        self._topic_ids: dict[Partition, str] = {}
         self._listed_at = -_METADATA_EVERY
-        self._highs: dict[Lane, int] = {}
+        self._highs: dict[Partition, int] = {}
 
-    def survey(self) -> Survey:
+    def ask(self) -> BrokerOffsets:
         """Raises `ConnectionError` while the broker does not answer, and `InputError` if it refuses us."""
         asked_at = time.time_ns()
         try:
             if time.monotonic() - self._listed_at >= _METADATA_EVERY or not self._topic_ids:
-                self._topic_ids, self._listed_at = self._list_lanes(), time.monotonic()
+                self._topic_ids, self._listed_at = self._list_partitions(), time.monotonic()
             lows, highs = self._offsets(_EARLIEST), self._offsets(_LATEST)
             extents = {
-                lane: Extent(topic_id, lows[lane].result().offset, highs[lane].result().offset)
-                for lane, topic_id in self._topic_ids.items()
+                partition: Extent(topic_id, lows[partition].result().offset, highs[partition].result().offset)
+                for partition, topic_id in self._topic_ids.items()
             }
         except KafkaException as error:
             self._topic_ids = {}
             self._admin.poll(0)
             raise self._complaints.explain(error) from None
-        before, self._highs = self._highs, {lane: extent.high for lane, extent in extents.items()}
-        if any(high < before.get(lane, 0) for lane, high in self._highs.items()):
+        before, self._highs = self._highs, {partition: extent.high for partition, extent in extents.items()}
+        if any(high < before.get(partition, 0) for partition, high in self._highs.items()):
             self._topic_ids = {}  # The topic may have been recreated, and its id with it.
-            return self.survey()
-        return Survey(asked_at, extents)
+            return self.ask()
+        return BrokerOffsets(asked_at, extents)
 
-    def _list_lanes(self) -> dict[Lane, str]:
+    def _list_partitions(self) -> dict[Partition, str]:
         cluster = self._admin.list_topics(timeout=ANSWER_SECONDS)
         present = [topic for topic in self._topics if topic in cluster.topics]
         ids = dict.fromkeys(present, "")
@@ -74,32 +74,34 @@ class Surveyor:
         if present and cluster.controller_id in cluster.brokers:
             asked = self._admin.describe_topics(TopicCollection(present), request_timeout=ANSWER_SECONDS)
             ids = {topic: str(answer.result().topic_id) for topic, answer in asked.items()}
-        return {Lane(topic, n): ids[topic] for topic in present for n in cluster.topics[topic].partitions}
+        return {
+            Partition(topic, n): ids[topic] for topic in present for n in cluster.topics[topic].partitions
+        }
 
-    def _offsets(self, which: OffsetSpec) -> dict[Lane, Any]:
+    def _offsets(self, which: OffsetSpec) -> dict[Partition, Any]:
         if not self._topic_ids:
             return {}
         answers = self._admin.list_offsets(
-            {TopicPartition(*lane): which for lane in self._topic_ids},
+            {TopicPartition(*partition): which for partition in self._topic_ids},
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=ANSWER_SECONDS,
         )
-        return {Lane(asked.topic, asked.partition): answer for asked, answer in answers.items()}
+        return {Partition(asked.topic, asked.partition): answer for asked, answer in answers.items()}
 
 
-class Lookout:
-    """Keeps the latest survey at hand for all of a process's readers, and logs what they are waiting for."""
+class OffsetPoller:
+    """Keeps the latest answer at hand for all of a process's readers, and logs what they are waiting for."""
 
     def __init__(self, config: Mapping[str, str], topics: Sequence[str], awaited: Sequence[str]) -> None:
-        self._surveyor = Surveyor(config, topics)
+        self._query = OffsetQuery(config, topics)
         self._awaited = awaited
-        self._latest: Survey | None = None
+        self._latest: BrokerOffsets | None = None
         self._fault: Exception | None = None
         self._trouble, self._reminded_at = "", 0.0
         self._closed = threading.Event()
-        threading.Thread(target=self._watch, name="lookout", daemon=True).start()
+        threading.Thread(target=self._watch, name="poller", daemon=True).start()
 
-    def latest(self) -> Survey | None:
+    def latest(self) -> BrokerOffsets | None:
         """None while the broker does not answer."""
         if self._fault:
             raise self._fault
@@ -111,15 +113,15 @@ class Lookout:
     def _watch(self) -> None:
         while not self._closed.is_set():
             try:
-                self._latest = self._surveyor.survey()
+                self._latest = self._query.ask()
             except ConnectionError as error:
                 self._latest = None
                 self._report("broker", f"Waiting for {error}")
-            except Exception as fault:  # Ending in silence would leave the readers a stale survey.
+            except Exception as fault:  # Ending in silence would leave the readers a stale answer.
                 self._fault = fault
                 return
             else:
-                present = {lane.topic for lane in self._latest.extents}
+                present = {partition.topic for partition in self._latest.extents}
                 missing = ", ".join(topic for topic in self._awaited if topic not in present)
                 self._report(missing, f"Waiting for topics that Kafka does not have yet: {missing}")
             # Periods end on whole seconds, so ask just after each.

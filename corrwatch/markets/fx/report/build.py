@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from analytics.fx.correlation import Panel
+from analytics.fx.correlation import DailyMatrices
 from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, to_date
-from corrwatch.markets.fx.analysis import analyse
 from corrwatch.markets.fx.events import News, read_news
 from corrwatch.markets.fx.load import complete_days, replay
-from corrwatch.markets.fx.sections import sections
+from corrwatch.markets.fx.report.analysis import analyse
+from corrwatch.markets.fx.report.sections import sections
 from corrwatch.settings import Settings
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
@@ -47,7 +47,7 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
     )
 
 
-def _caveats(panel: Panel, news: News) -> Iterator[str]:
+def _caveats(panel: DailyMatrices, news: News) -> Iterator[str]:
     if not news.events:
         return
     first, last = news.events[0].start // DAY, news.events[-1].end // DAY

@@ -9,8 +9,8 @@ from analytics.xrp.elements import BIN_EDGES, Distribution
 from analytics.xrp.panel import WEEK_DAYS
 from analytics.xrp.study import TENSORS, Tensor
 from corrwatch.clock import to_date, to_day
-from corrwatch.markets.xrp.analysis import Analysis, Lead, Reading
-from corrwatch.markets.xrp.load import History
+from corrwatch.markets.xrp.load import PanelHistory
+from corrwatch.markets.xrp.report.analysis import Lead, PanelResult, XrpAnalysis
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.plots import Series, Style, bars, lines, scatter
 from corrwatch.visual.report import Section
@@ -21,7 +21,7 @@ _STYLES: dict[Tensor, Style] = {"empirical": "line+points", "reshuffled": "line"
 _SIZE = "ρ also follows the number of regular nodes, which the paper's panel holds fixed."
 
 
-def sections(history: History, found: Analysis, closes: Mapping[int, float]) -> Iterator[Section]:
+def sections(history: PanelHistory, found: XrpAnalysis, closes: Mapping[int, float]) -> Iterator[Section]:
     yield _networks(history)
     yield _in_time(found.readings, history.hindsight)
     yield _spectrum(found.lowest, history.hindsight)
@@ -32,7 +32,7 @@ def sections(history: History, found: Analysis, closes: Mapping[int, float]) -> 
     yield _wallets(found.readings, history.hindsight)
 
 
-def _networks(history: History) -> Section:
+def _networks(history: PanelHistory) -> Section:
     dates = [to_date(week.day) for week in history.weeks]
     columns = {
         "Nodes": [week.nodes for week in history.weeks],
@@ -49,7 +49,7 @@ def _networks(history: History) -> Section:
     )
 
 
-def _in_time(readings: list[Reading], hindsight: bool) -> Section:
+def _in_time(readings: list[PanelResult], hindsight: bool) -> Section:
     dates = [reading.date for reading in readings]
 
     def series(tensor: Tensor) -> tuple[Series, ...]:
@@ -84,7 +84,7 @@ def _in_time(readings: list[Reading], hindsight: bool) -> Section:
     )
 
 
-def _spectrum(reading: Reading, hindsight: bool) -> Section:
+def _spectrum(reading: PanelResult, hindsight: bool) -> Section:
     means = {str(name): one.rho[:, 0] for name, one in reading.spectra.items()}
     sds = {str(name): one.rho_sd[:, 0] for name, one in reading.spectra.items()}
     ranked = [
@@ -104,7 +104,7 @@ def _spectrum(reading: Reading, hindsight: bool) -> Section:
     )
 
 
-def _prices(found: Analysis, closes: Mapping[int, float], hindsight: bool) -> Section:
+def _prices(found: XrpAnalysis, closes: Mapping[int, float], hindsight: bool) -> Section:
     title = "Does ρ lead the price?"
     if not closes:
         return Section(title, "Give --prices FILE, with the columns date and close, to find out.")
@@ -153,7 +153,7 @@ def _leads(title: str, leads: list[Lead], *, hindsight: bool) -> Table:
     return Table(title, columns, rows, caption, dict.fromkeys(columns[2:], ".2g"), hindsight=hindsight)
 
 
-def _elements(found: Analysis, hindsight: bool) -> Section:
+def _elements(found: XrpAnalysis, hindsight: bool) -> Section:
     date = found.lowest.date
     lowest, signals = found.elements[date], {str(day): one["signal"] for day, one in found.elements.items()}
     return Section(
@@ -192,7 +192,7 @@ def _densities(title: str, distributions: Mapping[str, Distribution]) -> Figure:
     return lines(title, curves, size="third", x_title="element", y_title="density")
 
 
-def _communities(found: Analysis, hindsight: bool) -> Section:
+def _communities(found: XrpAnalysis, hindsight: bool) -> Section:
     dates = list(found.communities)
     columns = {
         "Communities with a regular node": [week.communities for week in found.communities.values()],
@@ -210,7 +210,7 @@ def _communities(found: Analysis, hindsight: bool) -> Section:
     )
 
 
-def _law(found: Analysis) -> Section:
+def _law(found: XrpAnalysis) -> Section:
     vectors = [point for point in found.law if point.weeks]
     normal = [point for point in found.law if not point.weeks]
     sds = [point.sd for point in vectors]
@@ -241,7 +241,7 @@ def _law(found: Analysis) -> Section:
     )
 
 
-def _wallets(readings: list[Reading], hindsight: bool) -> Section:
+def _wallets(readings: list[PanelResult], hindsight: bool) -> Section:
     counts = Series(
         "N", [one.date for one in readings], [len(one.wallets) for one in readings], "line+points"
     )

@@ -8,8 +8,8 @@ from analytics.arrays import Array
 from analytics.equity.noise import Bulk, Horizon
 from analytics.equity.structure import power_map
 from analytics.equity.study import MODES
-from corrwatch.markets.equity.analysis import Analysis
-from corrwatch.markets.equity.figures import by_sector
+from corrwatch.markets.equity.report.analysis import EquityAnalysis
+from corrwatch.markets.equity.report.figures import by_sector
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, histogram, lines, scatter_3d
@@ -19,7 +19,7 @@ from corrwatch.visual.tables import Stat, Table
 _NAMES = ("λ₁", "λ₂", "λ₃")
 
 
-def eigenvalues(analyses: Sequence[Analysis]) -> Section:
+def eigenvalues(analyses: Sequence[EquityAnalysis]) -> Section:
     in_time = [
         lines(
             f"The three leading eigenvalues, q = {one.q}",
@@ -54,7 +54,7 @@ def eigenvalues(analyses: Sequence[Analysis]) -> Section:
     )
 
 
-def noise(analyses: Sequence[Analysis], horizon: Horizon) -> Section:
+def noise(analyses: Sequence[EquityAnalysis], horizon: Horizon) -> Section:
     return Section(
         "Signal and noise",
         "The eigenvalues under the market mode, scaled by the variance that it leaves, against the "
@@ -66,7 +66,7 @@ def noise(analyses: Sequence[Analysis], horizon: Horizon) -> Section:
     )
 
 
-def market_mode(analyses: Sequence[Analysis], horizon: Horizon, epsilon: float) -> Section:
+def market_mode(analyses: Sequence[EquityAnalysis], horizon: Horizon, epsilon: float) -> Section:
     main = analyses[0]
     stocks, peak = (main.symbols, main.sectors), main.dates[main.peak]
     mean, market = main.study.spectra.mean_correlation, main.market_correlation
@@ -94,7 +94,7 @@ def market_mode(analyses: Sequence[Analysis], horizon: Horizon, epsilon: float) 
     )
 
 
-def eigenvectors(analyses: Sequence[Analysis]) -> Section:
+def eigenvectors(analyses: Sequence[EquityAnalysis]) -> Section:
     main = analyses[0]
     spectra, sectors = main.study.spectra, main.sectors
     ratios = [Series(f"q = {one.q}", one.dates, one.study.spectra.participation_ratio) for one in analyses]

@@ -10,7 +10,7 @@ from analytics.arrays import Array
 from analytics.equity.epochs import correlations
 from analytics.equity.noise import BINS, Bulk, bulk, correlation_density, market_correlation
 from analytics.equity.sectors import Sectors
-from analytics.equity.study import Study, study
+from analytics.equity.study import EquityStudy, study
 from corrwatch.markets.equity.load import Epochs
 from corrwatch.markets.equity.method import clustering
 from corrwatch.markets.equity.sectors import grouped
@@ -20,12 +20,12 @@ SESSIONS_A_YEAR = 252
 
 
 @dataclass(frozen=True)
-class Analysis:
+class EquityAnalysis:
     q: int
     dates: NDArray[np.datetime64]
     symbols: tuple[str, ...]
     sectors: Sectors
-    study: Study
+    study: EquityStudy
     bulk: Bulk
     densities: Array
     """(k, bins): each state's histogram of correlations."""
@@ -94,13 +94,13 @@ class Analysis:
         }
 
 
-def analyse(epochs: Epochs, settings: EquitySettings, sectors: Mapping[str, str]) -> Analysis:
+def analyse(epochs: Epochs, settings: EquitySettings, sectors: Mapping[str, str]) -> EquityAnalysis:
     _, symbols, q = epochs.at_least(settings.states + 1).factors.shape
     choices = sorted({*range(2, settings.report_max_states + 1), settings.states})
     found = study(epochs.factors, clustering(settings), choices=choices, epsilon=settings.report_power_map)
     stays = [np.flatnonzero(found.states.labels == state + 1) for state in range(settings.states)]
     peak = epochs.factors[found.spectra.eigenvalues[:, 0].argmax()]
-    return Analysis(
+    return EquityAnalysis(
         q=q,
         dates=epochs.dates,
         symbols=epochs.symbols,

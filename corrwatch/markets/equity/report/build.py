@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from analytics.equity.noise import horizon
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
-from corrwatch.markets.equity import spectral_sections, state_sections
-from corrwatch.markets.equity.alert_record import alert_record, alerts_section
-from corrwatch.markets.equity.analysis import Analysis, analyse
 from corrwatch.markets.equity.load import epochs, read_returns
+from corrwatch.markets.equity.report import spectral_sections, state_sections
+from corrwatch.markets.equity.report.alert_record import alert_record, alerts_section
+from corrwatch.markets.equity.report.analysis import EquityAnalysis, analyse
 from corrwatch.markets.equity.sectors import read_sectors
 from corrwatch.settings import Settings
 from corrwatch.visual.report import Report, ReportRequest, Section
@@ -71,7 +71,7 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
     return Report("Market states of stocks", summary, data, sections, _highlights(main), SOURCE, caveats)
 
 
-def _highlights(main: Analysis) -> list[Stat]:
+def _highlights(main: EquityAnalysis) -> list[Stat]:
     states, spectra = main.study.states, main.study.spectra
     return [
         Stat(

@@ -1,0 +1,1 @@
+"""`corrwatch report`: the thesis's analysis, repeated on the archive."""

@@ -1,0 +1,1 @@
+"""`corrwatch report`: the FX paper's analysis, repeated on the archive."""

@@ -1,0 +1,1 @@
+"""`corrwatch report`: the XRP paper's analysis, repeated on the archive."""
