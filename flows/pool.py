@@ -1,23 +1,23 @@
 """Spawned processes for the heavy mathematics, so that it takes nothing from ingest.
 
-Each has a pipe and a thread of its own. Those of `ProcessPoolExecutor` share a pipe, so one that dies in
-the middle of a result leaves the rest of it awaited for ever.
+The processes are loky's. Each has an executor of its own, since one death fails all of an executor's jobs.
 """
 
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
+import tempfile
 import threading
-import traceback
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
+
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from connectors.errors import InputError
 from flows.engine import Stopped
@@ -26,17 +26,20 @@ from flows.market import Job, Result
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 4
+_IDLE_SECONDS = 60
 
 
 class ProcessPool:
-    """Processes start when first needed. One that dies is replaced, and its job is done again."""
+    """Processes start when first needed and end when idle. If one dies, its job is done again."""
 
     def __init__(self, processes: int, stop: threading.Event) -> None:
         self._processes, self._stop = processes, stop
-        self._threads = ThreadPoolExecutor(processes, "pool", _block_ctrl_c)
-        self._workers: dict[int, tuple[BaseProcess, Connection]] = {}
+        self._threads = ThreadPoolExecutor(processes, "pool")
+        self._executors: dict[int, ProcessPoolExecutor] = {}
         """By thread."""
         self._lock, self._closed = threading.Lock(), False
+        # loky warns when it replaces a process that was idle or has grown. No job is lost either way.
+        warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while", module="loky")
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         # Only a few jobs are queued at a time, so another market's never waits behind a whole ensemble.
@@ -56,39 +59,32 @@ class ProcessPool:
 
     def _run(self, work: Callable[[Job], Result], job: Job) -> Result:
         for attempt in range(_ATTEMPTS):
-            pipe = self._worker(anew=attempt > 0)
-            with suppress(EOFError, OSError):
-                pipe.send((work, job))
-                outcome: tuple[Result, Exception | None] = pipe.recv()
-                break
-        else:
-            raise InputError(
-                f"Pool processes died {_ATTEMPTS} times on one job, most likely for lack of memory. "
-                "Give corrwatch more, or lower pool_processes."
-            )
-        result, failure = outcome
-        if failure:
-            raise failure
-        return result
+            try:
+                return self._submit(work, job, anew=attempt > 0).result()
+            except BrokenProcessPool:
+                continue
+        raise InputError(
+            f"Pool processes died {_ATTEMPTS} times on one job, most likely for lack of memory. "
+            "Give corrwatch more, or lower pool_processes."
+        )
 
-    def _worker(self, *, anew: bool) -> Connection:
-        """The pipe to this thread's process."""
+    def _submit(self, work: Callable[[Job], Result], job: Job, *, anew: bool) -> Future[Result]:
+        """Hand a job to this thread's process."""
         thread = threading.get_ident()
         with self._lock:
             if self._closed or self._stop.is_set():
                 raise Stopped
             if anew:
                 log.warning("A pool process died; its job starts again")
-                self._workers.pop(thread)[0].kill()
-            if thread not in self._workers:
-                ours, theirs = multiprocessing.Pipe()
-                process = multiprocessing.get_context("spawn").Process(
-                    target=_work, args=[theirs], daemon=True
+            if anew or thread not in self._executors:
+                spawn = multiprocessing.get_context("spawn")
+                self._executors[thread] = ProcessPoolExecutor(
+                    1, timeout=_IDLE_SECONDS, context=spawn, initializer=_start
                 )
-                with theirs:
-                    process.start()
-                self._workers[thread] = process, ours
-            return self._workers[thread][1]
+            # Ctrl-C reaches the whole group, and the parent decides. A process inherits its thread's mask.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            future: Future[Result] = self._executors[thread].submit(_work, work, job)
+            return future
 
     def __enter__(self) -> Self:
         return self
@@ -97,32 +93,14 @@ class ProcessPool:
         """A job under way may need minutes, and can be done again."""
         with self._lock:
             self._closed = True
-        for process, _pipe in self._workers.values():
-            process.kill()
-            process.join()
+        for executor in self._executors.values():
+            executor.shutdown(kill_workers=True)
         self._threads.shutdown(cancel_futures=True)
 
 
-def _block_ctrl_c() -> None:
-    """Ctrl-C reaches the whole group, and the parent decides. A process inherits the mask of its thread."""
-    resource_tracker.ensure_running()  # The first spawn would start it, which clears the mask.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-
-
-def _work(pipe: Connection) -> None:
+def _start() -> None:
     os.nice(5)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            pipe.send(_outcome(*pipe.recv()))
-
-
-def _outcome(work: Callable[[Job], Result], job: Job) -> tuple[Result | None, Exception | None]:
-    try:
-        return work(job), None
-    except Exception as failure:
-        failure.add_note(traceback.format_exc())
-        return None, failure
 
 
 def _exit_with_parent() -> None:
@@ -130,3 +108,29 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+def _work(work: Callable[[Job], Result], job: Job) -> "_SentByFile":
+    return _SentByFile(work(job))
+
+
+class _SentByFile:
+    """A result that unpickles as itself, by way of a temporary file.
+
+    If a process dies halfway through writing to the pipe, its executor waits for the rest for ever. A file's
+    name is short enough to be written at once.
+    """
+
+    def __init__(self, result: object) -> None:
+        self._pickled = pickle.dumps(result)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.NamedTemporaryFile(prefix="corrwatch-", delete=False) as file:
+            file.write(self._pickled)
+        return _take, (Path(file.name),)
+
+
+def _take(path: Path) -> Any:
+    pickled = path.read_bytes()
+    path.unlink()
+    return pickle.loads(pickled)

@@ -24,7 +24,7 @@ DECODED = "flows.depositor:Depositor.add"
 CLAIMED = "corrwatch.archive.worklist:Worklist.claim"
 RECORD = "corrwatch.archive.records:RecordStore.put"
 RELEASED = "corrwatch.archive.worklist:Worklist.release"
-IN_POOL = "flows.pool:ProcessPool._worker"
+IN_POOL = "flows.pool:ProcessPool._submit"
 CACHED = "corrwatch.archive.cache:Cache.put"
 
 # Each moment, with the most calls that are sure to come after one more part of the rows.

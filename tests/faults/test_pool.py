@@ -1,13 +1,17 @@
 import math
 import os
+import signal
+import tempfile
 import threading
 import time
 
+import psutil
 import pytest
 
 from connectors.errors import InputError
 from flows.engine import Stopped
 from flows.pool import ProcessPool
+from tests.support.servers import wait_until
 
 
 def test_results_come_in_order_and_a_job_s_exception_is_raised_here():
@@ -28,3 +32,36 @@ def test_a_stop_does_not_wait_for_the_job():
     threading.Timer(0.3, stop.set).start()
     with ProcessPool(1, stop) as pool, pytest.raises(Stopped):
         list(pool.map(time.sleep, [3600]))
+
+
+def test_a_process_is_niced_ignores_ctrl_c_ends_when_idle_and_comes_back(monkeypatch):
+    def who(_):
+        signal.raise_signal(signal.SIGINT)
+        return os.getpid(), os.nice(0)
+
+    monkeypatch.setitem(ProcessPool.__init__.__globals__, "_IDLE_SECONDS", 0.3)
+    with ProcessPool(1, threading.Event()) as pool:
+        [(first, niceness)] = pool.map(who, [None])
+        assert niceness == min(os.nice(0) + 5, 19)
+        wait_until(lambda: not psutil.pid_exists(first), what="the idle process to end")
+        [(second, _)] = pool.map(who, [None])
+        assert second != first
+
+
+def test_a_process_that_dies_while_it_hands_over_a_large_result_is_replaced(tmp_path):
+    def die_in_the_first_long_write(mark):
+        def watch():
+            process = psutil.Process()
+            before = process.io_counters().write_count
+            while process.io_counters().write_count == before:
+                pass
+            process.kill()
+
+        if not mark.exists():
+            mark.touch()
+            tempfile.tempdir = str(mark.parent)
+            threading.Thread(target=watch).start()
+        return bytes(50_000_000)
+
+    with ProcessPool(1, threading.Event()) as pool:
+        assert [len(result) for result in pool.map(die_in_the_first_long_write, [tmp_path / "x"])] == [5e7]
