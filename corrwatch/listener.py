@@ -1,12 +1,14 @@
 """The one listener: `/metrics`, `/healthz` and the page. It only reads."""
 
+import asyncio
 import gc
 import ipaddress
 import logging
-import sys
+import socket
 import threading
-import time
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -14,9 +16,10 @@ from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from prometheus_client import make_wsgi_app
-from waitress import wasyncore
-from waitress.channel import HTTPChannel
-from waitress.server import create_server
+from tornado.httpserver import HTTPServer
+from tornado.iostream import IOStream
+from tornado.netutil import bind_sockets
+from tornado.wsgi import WSGIContainer
 
 from connectors.errors import InputError
 from corrwatch.metrics import registry_of
@@ -28,55 +31,79 @@ _THREADS = 8
 _PAGE_THREADS = 6
 """The rest are always free for scrapes."""
 _CONNECTIONS = 200
-_IDLE_SECONDS = 20
-_MOST_UNREAD = 32 * 2**20
-"""Bytes that wait for one client. Beyond this, Waitress would make a thread wait with them."""
+_REQUEST_SECONDS = 20
+_CONNECTION_SECONDS = 120
 
 
 @contextmanager
 def listening(view: ServiceView) -> Iterator[None]:
-    """Waitress buffers requests and replies outside its threads, so a stuck client holds none of them."""
+    """Tornado buffers requests and replies outside the threads, so a stuck client holds none of them."""
     gc.freeze()  # A full collection would walk every imported module, and hold a scrape up for 40 ms.
-    sys.setswitchinterval(0.001)  # A scrape waits this long at each query while another thread computes.
-    address = view.settings.listen
-    logging.getLogger("waitress").setLevel(logging.ERROR)
-    sockets: dict[int, Any] = {}
+    logging.getLogger("tornado").setLevel(logging.ERROR)
+    logging.getLogger("tornado.access").disabled = True
+    app, address = _whole_replies(_router(view)), view.settings.listen
+    host, _, port = address.rpartition(":")
     try:
-        create_server(
-            _router(view),
-            map=sockets,
-            listen=address,
-            threads=_THREADS,
-            connection_limit=2 * _CONNECTIONS,
-            outbuf_high_watermark=_MOST_UNREAD,
-            max_request_body_size=1024,
-            max_request_header_size=16384,
-            ident="corrwatch",
-        )
+        sockets = bind_sockets(int(port), None if host == "*" else host.strip("[]"), backlog=1024)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot listen on {address} ({error}). Set CORRWATCH_LISTEN to another.") from None
-    closed = threading.Event()
-    server = threading.Thread(target=_serve, args=(sockets, closed), name="listener", daemon=True)
+    closed: Future[None] = Future()
+    server = threading.Thread(
+        target=asyncio.run, args=[_serve(app, sockets, closed)], name="listener", daemon=True
+    )
     server.start()
     log.info("The page is at http://%s/ and the metrics at /metrics", address)
     try:
         yield
     finally:
-        closed.set()
+        closed.set_result(None)
         server.join()
 
 
-def _serve(sockets: dict[int, Any], closed: threading.Event) -> None:
-    """Waitress's own loop stops accepting when it is full. This one drops the client that is longest idle."""
-    while not closed.is_set():
-        wasyncore.poll2(0.2, sockets)
-        clients = [client for client in sockets.values() if isinstance(client, HTTPChannel)]
-        now = time.time()
-        for rank, client in enumerate(sorted(clients, key=lambda client: -client.last_activity)):
-            idle = not client.requests and now - client.last_activity > _IDLE_SECONDS
-            if idle or rank >= _CONNECTIONS or client.total_outbufs_len > _MOST_UNREAD:
-                client.handle_close()
-    wasyncore.close_all(sockets)
+async def _serve(app: WSGIApplication, sockets: list[socket.socket], closed: Future[None]) -> None:
+    threads = ThreadPoolExecutor(_THREADS, "listener")
+    server = _BoundedServer(
+        WSGIContainer(app, threads),
+        no_keep_alive=True,  # So the oldest connection is the one that has been stuck for longest.
+        idle_connection_timeout=_REQUEST_SECONDS,
+        body_timeout=_REQUEST_SECONDS,
+        max_header_size=16384,
+        max_body_size=1024,
+    )
+    server.add_sockets(sockets)
+    await asyncio.wrap_future(closed)
+    server.stop()
+    await server.close_all_connections()
+    threads.shutdown(wait=False, cancel_futures=True)
+
+
+class _BoundedServer(HTTPServer):
+    """An HTTP server that limits its connections' number and age. When full, it drops the oldest."""
+
+    def initialize(self, *arguments: Any, **options: Any) -> None:
+        super().initialize(*arguments, **options)
+        self._clients: deque[IOStream] = deque()
+
+    def handle_stream(self, stream: IOStream, address: tuple[Any, ...]) -> None:
+        self._clients = deque(client for client in self._clients if not client.closed())
+        if len(self._clients) >= _CONNECTIONS:
+            self._clients.popleft().close()
+        self._clients.append(stream)
+        asyncio.get_running_loop().call_later(_CONNECTION_SECONDS, stream.close)
+        super().handle_stream(stream, address)
+
+
+def _whole_replies(app: WSGIApplication) -> WSGIApplication:
+    """The application with a 500 for each failure, which Tornado would leave unanswered."""
+
+    def answer(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        try:
+            return [b"".join(app(environ, start))]
+        except Exception:
+            log.exception("Cannot answer %r", environ["PATH_INFO"])
+            return _plain(start, "500 Internal Server Error", "This request failed; see the log.")
+
+    return answer
 
 
 def _router(view: ServiceView) -> WSGIApplication:

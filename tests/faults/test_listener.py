@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -97,6 +98,29 @@ def test_it_only_reads_and_tells_when_measuring_fails(view):
     assert httpx.post(f"http://{view.settings.listen}/metrics", trust_env=False).status_code == 405
     view.status["fx"].failed = True
     assert get(view, "/healthz").status_code == 503
+
+
+def test_a_page_that_fails_is_answered(view, monkeypatch):
+    monkeypatch.setattr("corrwatch.page.app.make_app", lambda _: lambda *_: 1 / 0)
+    assert get(view, "/").status_code == 500
+
+
+def test_head_has_the_headers_alone(view):
+    reply = httpx.head(f"http://{view.settings.listen}/metrics", trust_env=False)
+    assert (reply.status_code, reply.content) == (200, b"")
+
+
+def test_a_client_that_reads_nothing_is_dropped_in_the_end(view, monkeypatch):
+    def large_page(environ, start):
+        start("200 OK", [])
+        return [bytes(50_000_000)]
+
+    monkeypatch.setattr("corrwatch.page.app.make_app", lambda _: large_page)
+    monkeypatch.setattr("corrwatch.listener._CONNECTION_SECONDS", 0.3)
+    with ExitStack() as stack:
+        client = connect(view, stack, b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        time.sleep(1.5)
+        assert len(client.makefile("rb").read()) < 50_000_000
 
 
 def test_a_taken_port_is_one_clear_line(view):
