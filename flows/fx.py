@@ -27,17 +27,20 @@ def decode(rows: Rows, settings: Settings, now: int) -> Decoded:
 
 
 class FxSchedule:
-    """Days end at midnight UTC, and the market trades from Sunday to Friday evening in New York."""
+    """Days end at midnight UTC, and the market trades in the week of its calendar."""
+
+    def __init__(self, week: calendar.TradingWeek) -> None:
+        self._week = week
 
     def day_end(self, day: int) -> int:
         return (day + 1) * DAY
 
     def is_open(self, time: int) -> bool:
         day, bar = divmod(time // calendar.BAR_NS, calendar.BARS_PER_DAY)
-        return bool(calendar.expected_bars(day)[bar])
+        return bool(self._week.expected_bars(day)[bar])
 
     def reading_due(self, day: int) -> bool:
-        return calendar.is_business_day(day)
+        return self._week.is_business_day(day)
 
 
 class FxMonitor:
@@ -58,7 +61,9 @@ class FxMonitor:
         bars = bars_of(period.day, facts, self._include).first(ended_bars)
         traces = [self._trace(record) for record in earlier]
         day = read(bars, traces, self._rules)
-        latest_score = _closing_nowcast(day) if period.closed else self._nowcast(bars, traces)
+        latest_score = (
+            _closing_nowcast(day, self._rules.week) if period.closed else self._nowcast(bars, traces)
+        )
         reading = published(day, latest_score, traces, self._rules, self._news, closed=period.closed)
         pairs = day.matrix.pairs if day.matrix else ()
         return Record(period.day, period.until, period.closed, reading, pairs, arrays_of(day))
@@ -75,9 +80,9 @@ class FxMonitor:
         return score.mahalanobis if score else None
 
 
-def _closing_nowcast(day: MeasuredDay) -> float | None:
+def _closing_nowcast(day: MeasuredDay, week: calendar.TradingWeek) -> float | None:
     """At the end of a day that traded throughout, the last 288 open bars are that day."""
-    return day.mahalanobis if calendar.open_bars(day.day).all() else None
+    return day.mahalanobis if week.open_bars(day.day).all() else None
 
 
 MARKET = Market(
@@ -89,7 +94,7 @@ MARKET = Market(
     reduce=fx.reduce,
     as_rows=fx.as_rows,
     instrument="pair",
-    schedule=lambda settings: FxSchedule(),
+    schedule=lambda settings: FxSchedule(settings.fx.rules.week),
     monitor=FxMonitor,
     fact_reach=lambda settings: NOWCAST_REACH,
     step=calendar.BAR_NS,

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from analytics.fx.calendar import BARS_PER_DAY, is_business_day, open_bars
+from analytics.fx.calendar import BARS_PER_DAY
 from analytics.fx.correlation import DailyMatrix, daily_matrix
 from analytics.fx.returns import BarReturns, Bars, Cleaned, LastPrice, clean, concatenate
 from analytics.fx.rules import Rules
@@ -60,10 +60,10 @@ def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> MeasuredDay:
     """
     earlier = earlier[-rules.memory :]
     last_prices, last_shock = (earlier[-1].last_prices, earlier[-1].last_shock) if earlier else ({}, None)
-    cleaned = clean(bars, last_prices, rules.bad_print)
+    cleaned = clean(bars, last_prices, rules)
     history = counted_days(earlier, rules)
 
-    counts = len(bars.prices) == BARS_PER_DAY and is_business_day(bars.day)
+    counts = len(bars.prices) == BARS_PER_DAY and rules.week.is_business_day(bars.day)
     matrix = daily_matrix(bars.day, cleaned.returns, rules) if counts else None
     scored = score(matrix, history, rules) if matrix else None
 
@@ -148,6 +148,6 @@ def _shock_returns(day: int, cleaned: Cleaned, earlier: Sequence[Trace], rules: 
 
 def _open_market(days: Sequence[Bars], last: dict[str, LastPrice], rules: Rules) -> Iterator[BarReturns]:
     for bars in days:
-        cleaned = clean(bars, last, rules.bad_print)
+        cleaned = clean(bars, last, rules)
         last = cleaned.last
-        yield cleaned.returns.rows(open_bars(bars.day)[: len(bars.prices)])
+        yield cleaned.returns.rows(rules.week.open_bars(bars.day)[: len(bars.prices)])

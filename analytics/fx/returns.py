@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analytics.arrays import Flags, Floats, Indices
-from analytics.fx.calendar import previous_business_day
+from analytics.fx.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -78,25 +78,25 @@ class Cleaned:
     last: dict[str, LastPrice]
 
 
-def clean(bars: Bars, last: Mapping[str, LastPrice], bad_print: float) -> Cleaned:
+def clean(bars: Bars, last: Mapping[str, LastPrice], rules: Rules) -> Cleaned:
     """A day's returns, the first against each pair's `last` price (Barnes et al., equations 4.2 to 4.4).
 
     A price is carried across empty bars. One that is more than `bad_print` from the previous quoted bar
     counts as empty, unless that bar did: so a real jump arrives one bar late, and a lone spike never.
 
     >>> prices = np.exp([[0.0], [0.01], [4.6], [0.02], [np.nan], [0.5], [0.5]])
-    >>> clean(Bars(0, ("EUR/USD",), prices), {}, 0.04).returns.values.ravel().round(2).tolist()
+    >>> clean(Bars(0, ("EUR/USD",), prices), {}, Rules()).returns.values.ravel().round(2).tolist()
     [0.0, 0.01, 0.0, 0.01, 0.0, 0.0, 0.48]
     """
     before = [last.get(pair, LastPrice(np.nan, bars.day, False)) for pair in bars.pairs]
     logs = np.vstack([[price.log_price for price in before], np.log(bars.prices)])
-    bad = _bad_prints(logs, [price.doubted for price in before], bad_print)
+    bad = _bad_prints(logs, [price.doubted for price in before], rules.bad_print)
     accepted = ~np.isnan(logs) & ~bad
     newest = _latest(accepted)
     carried = np.take_along_axis(logs, newest, axis=0)
     returns = BarReturns(bars.pairs, np.nan_to_num(np.diff(carried, axis=0)), accepted[1:])
 
-    silent = np.array([price.day for price in before]) < previous_business_day(bars.day)
+    silent = np.array([price.day for price in before]) < rules.week.previous_business_day(bars.day)
     doubted = np.take_along_axis(bad, _latest(~np.isnan(logs))[-1:], axis=0)[0]
     after = {
         pair: LastPrice(float(carried[-1, i]), bars.day if newest[-1, i] else before[i].day, bool(doubted[i]))

@@ -1,10 +1,16 @@
 """The numbers in the FX method that a user may change."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from analytics.fx.calendar import TradingWeek
 
 
 @dataclass(frozen=True)
 class Rules:
+    calendar: Literal["24/5", "24/7"] = "24/5"
+    """The trading week: that of currencies, or one in which every day counts and every bar is open."""
     bar_minutes: int = 5
     """The sampling interval of the daily matrix: a multiple of 5 that divides a day."""
     bad_print: float = 0.04
@@ -29,6 +35,12 @@ class Rules:
     """A pair's usual volatility is its median over so many counted days."""
     shock_bars: int = 12
     shock_cooldown_hours: float = 12.0
+
+    @property
+    def week(self) -> "TradingWeek":
+        from analytics.fx.calendar import CALENDARS  # Settings are read without loading NumPy.
+
+        return CALENDARS[self.calendar]
 
     @property
     def memory(self) -> int:

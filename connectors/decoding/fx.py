@@ -1,6 +1,5 @@
 """FX quotes and bars into facts: the last mid of each pair in each five-minute bar."""
 
-import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache, partial
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 from connectors.decoding.checks import RowChecks, is_price
 from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, plain, present
 from connectors.decoding.messages import MessageReader
+from connectors.decoding.pairs import is_inverted, tokens
 from connectors.decoding.times import DAY, MINUTE, UTC_TIME, times
 from connectors.decoding.winners import winners
 from connectors.rows import Decoded, Rows
@@ -20,35 +20,18 @@ BAR = 5 * MINUTE
 
 reader = partial(MessageReader, COLUMNS, textual={"pair"})
 
-# By market convention the earlier of two currencies is the base. Others follow by name, and the yen is last.
-_SENIORITY = (
-    "XAU",
-    "XAG",
-    "XPT",
-    "XPD",
-    "BTC",
-    "ETH",
-    "EUR",
-    "GBP",
-    "AUD",
-    "NZD",
-    "USD",
-    "CAD",
-    "CHF",
-    "SGD",
-)
-_PAIR = re.compile(r"(?:\w+:)?([A-Z]{3})[-/_. ]?([A-Z]{3})(?:=X)?")
 
-
-def canonical_pair(spelling: str) -> str:
-    """The pair as the market quotes it. Raises `ValueError` if the text names no pair.
+def canonical_pair(spelling: str, as_quoted: bool = False) -> str:
+    """The pair as the market quotes it, or `as_quoted`. Raises `ValueError` if the text names no pair.
 
     >>> {canonical_pair(text) for text in ["EUR/USD", "EURUSD", "eur_usd", "USD/EUR", "EURUSD=X"]}
     {'EUR/USD'}
+    >>> canonical_pair("SOLUSD"), canonical_pair("usd-eur", as_quoted=True)
+    ('SOL/USD', 'USD/EUR')
     """
-    if pair := _pair(spelling):
+    if pair := _pair(spelling, as_quoted):
         return pair
-    raise ValueError(f"{spelling!r} is not a currency pair such as EUR/USD")
+    raise ValueError(f"{spelling!r} is not a currency pair such as EUR/USD or BTC/USDT")
 
 
 def decode(
@@ -58,19 +41,24 @@ def decode(
     timezone: str = "UTC",
     aliases: Mapping[str, str] = {},
     include: Collection[str] = (),
+    as_quoted: bool = False,
 ) -> Decoded:
-    """Quotes (`bid` and `ask`, or `price`) and bars (`close`), in any mix. Inverted pairs are turned."""
+    """Quotes (`bid` and `ask`, or `price`) and bars (`close`), in any mix.
+
+    A pair of currencies that the market quotes the other way round is turned, unless `as_quoted`.
+    """
     checks = RowChecks(rows)
     time = times(checks["time"], timezone)
     checks.check_times(time, now)
 
     spellings = Labels.of(checks["pair"]).aliased(aliases)
-    pairs = spellings.renamed(_pair)
+    spell = partial(_pair, as_quoted=as_quoted)
+    pairs = spellings.renamed(spell)
     checks.reject(pairs.where(lambda pair: not pair), "bad_pair")
-    checks.check_included(pairs, include, _pair)
+    checks.check_included(pairs, include, spell)
 
     price = _mids(checks)
-    if any(map(_is_inverted, spellings.values)):
+    if not as_quoted and any(map(_is_inverted, spellings.values)):
         price = np.divide(1.0, price, out=price.copy(), where=spellings.where(_is_inverted) & checks.kept)
     return checks.finish(_last_in_each_bar(time, pairs, price, checks.kept), time)
 
@@ -108,19 +96,12 @@ def _last_in_each_bar(time: Integers, pairs: Labels, price: Floats, among: Mask 
 
 
 @lru_cache(maxsize=4096)
-def _currencies(spelling: str) -> tuple[str, ...]:
-    """Base and quote as they are written; nothing if the text is no pair."""
-    match = _PAIR.fullmatch(spelling.strip().upper())
-    return match.groups() if match and match[1] != match[2] else ()
+def _pair(spelling: str, as_quoted: bool) -> str:
+    written = tokens(spelling, as_quoted)
+    return "/".join(written[::-1] if not as_quoted and _is_inverted(spelling) else written)
 
 
 @lru_cache(maxsize=4096)
-def _pair(spelling: str) -> str:
-    def seniority(code: str) -> tuple[int, bool, str]:
-        return _SENIORITY.index(code) if code in _SENIORITY else len(_SENIORITY), code == "JPY", code
-
-    return "/".join(sorted(_currencies(spelling), key=seniority))
-
-
 def _is_inverted(spelling: str) -> bool:
-    return "/".join(_currencies(spelling)) != _pair(spelling)
+    written = tokens(spelling)
+    return bool(written) and is_inverted(*written)

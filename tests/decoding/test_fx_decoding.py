@@ -73,3 +73,34 @@ def test_market_convention(pair):
 def test_what_is_no_pair():
     with pytest.raises(ValueError, match="'euro' is not a currency pair"):
         fx.canonical_pair("euro")
+
+
+@pytest.mark.parametrize("as_quoted", [False, True])
+@pytest.mark.parametrize(
+    ("spelling", "pair"),
+    [
+        *[(pair, pair) for pair in ("SOL/USD", "XRP/USD", "DOGE/USD", "ETH/BTC", "USD/BTC", "DOGE/SHIB")],
+        *[("1INCH-USDT", "1INCH/USDT"), ("btcusdt", "BTC/USDT"), ("OPUSDT", "OP/USDT"), ("S_USDT", "S/USDT")],
+        *[("DOTUSD", "DOT/USD"), ("BNBUSD", "BNB/USD"), ("SHIBUSD", "SHIB/USD"), ("BTCBUSD", "BTC/BUSD")],
+        *[("X:AVAXEUR", "AVAX/EUR"), ("USDTUSD", "USDT/USD"), ("EURUSDT", "EUR/USDT")],
+    ],
+)
+def test_a_coin_stays_as_quoted_in_every_market(spelling, pair, as_quoted):
+    decoded = decode(fx, {**QUOTE, "pair": spelling}, as_quoted=as_quoted, include=[pair])
+    assert listed(decoded.facts, "pair", "price") == [(pair, 1.25)]
+
+
+def test_as_quoted_inverts_no_currency():
+    decoded = decode(fx, {**QUOTE, "pair": "JPYUSD"}, QUOTE, as_quoted=True, include=["jpy-usd"])
+    assert listed(decoded.facts, "pair", "price") == [("JPY/USD", 1.25)]
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        *("EURO/USD", "EUR/US", "EURRUSD", "EURUSDm", "EURUSD.pro", "EUR/", "USD", "USDT", "N/A", "12/31"),
+        *("BRK-B", "no data", "EUR/USD/JPY", "AAPL", "<b>/USD", "123456"),
+    ],
+)
+def test_junk_is_no_pair_in_a_currency_market(junk):
+    assert outcomes(decode(fx, {**QUOTE, "pair": junk})) == {"rejected bad_pair": 1}

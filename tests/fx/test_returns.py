@@ -34,7 +34,7 @@ def literal_returns(prices):
 def test_days_cleaned_one_at_a_time_follow_the_rule(days):
     last, returns, bad = {}, [], []
     for day, prices in enumerate(days):
-        cleaned = clean(Bars(17_000 + day, ("EUR/USD",), np.array(prices)[:, None]), last, 0.04)
+        cleaned = clean(Bars(17_000 + day, ("EUR/USD",), np.array(prices)[:, None]), last, Rules())
         last = cleaned.last
         returns += cleaned.returns.values.ravel().tolist()
         bad += cleaned.bad_prints.ravel().tolist()

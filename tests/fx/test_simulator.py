@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from analytics.fx.calendar import open_bars
+from analytics.fx.calendar import CALENDARS
 from connectors.rows import Rows
 from connectors.simulator.fx import simulate
 from corrwatch.archive import Archive
@@ -51,6 +51,8 @@ def test_bars_fill_the_trading_week_across_a_change_of_clocks_without_gaps_in_pr
     days = split(simulated_rows(date(2021, 3, 8), date(2021, 3, 8) + timedelta(14)))
     assert len(days) == 13
     for bars in days:
-        np.testing.assert_array_equal(~np.isnan(bars.prices).any(axis=1), open_bars(bars.day))
-    prices = np.vstack([bars.prices[open_bars(bars.day)] for bars in days])
+        np.testing.assert_array_equal(
+            ~np.isnan(bars.prices).any(axis=1), CALENDARS["24/5"].open_bars(bars.day)
+        )
+    prices = np.vstack([bars.prices[CALENDARS["24/5"].open_bars(bars.day)] for bars in days])
     assert np.abs(np.diff(np.log(prices), axis=0)).max() < 0.003

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from analytics.arrays import Floats
-from analytics.fx.calendar import BAR_NS, BARS_PER_DAY, open_bars
+from analytics.fx.calendar import BAR_NS, BARS_PER_DAY, TradingWeek
 from analytics.fx.correlation import DailyMatrices
 from analytics.fx.monitor import counted_days
 from analytics.fx.returns import Bars, clean
@@ -36,7 +36,7 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
     diagonal = np.eye(len(shown.pairs))
 
     bars = stored_bars(archive, day, settings.fx.include)
-    returns = clean(bars, earlier[-1].last_prices if earlier else {}, rules.bad_print).returns
+    returns = clean(bars, earlier[-1].last_prices if earlier else {}, rules).returns
     paths = dict(zip(bars.pairs, 100 * np.expm1(returns.values.cumsum(axis=0).T), strict=True))
     movers = [_mover(pair, detail, day, paths[pair]) for pair, detail in details.items() if pair in paths]
     return DayView(
@@ -47,7 +47,7 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
         baseline_title=f"Mean over the baseline's {len(shown.days)} days",
         movers=tuple(movers[:MOST_DRIVERS]),
         mover_unit="% since the day before",
-        coverage=_coverage(bars, history[-1].pairs if history else ()),
+        coverage=_coverage(bars, history[-1].pairs if history else (), rules.week),
         similar=tuple(scored.similar.items()) if scored else (),
     )
 
@@ -70,10 +70,10 @@ def _mover(pair: str, detail: str, day: int, path: Floats) -> Mover:
     return Mover(pair, detail, ends.astype("datetime64[ns]"), path)
 
 
-def _coverage(bars: Bars, expected: tuple[str, ...]) -> dict[str, float]:
+def _coverage(bars: Bars, expected: tuple[str, ...], week: TradingWeek) -> dict[str, float]:
     """Each pair's share of the open bars, worst first; nothing if the day's facts were pruned."""
     if not bars.pairs:
         return {}
-    quoted = ~np.isnan(bars.prices[open_bars(bars.day)])
+    quoted = ~np.isnan(bars.prices[week.open_bars(bars.day)])
     shares = dict.fromkeys(expected, 0.0) | dict(zip(bars.pairs, quoted.mean(axis=0).tolist(), strict=True))
     return dict(sorted(shares.items(), key=lambda item: item[1])[:MOST_PAIRS])

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import nlargest
 
 from analytics.fx import monitor
-from analytics.fx.calendar import is_business_day
 from analytics.fx.model import LEAST_PAIRS
 from analytics.fx.monitor import Trace, counted_days, earlier_peaks, earlier_scores
 from analytics.fx.rules import Rules
@@ -106,7 +105,7 @@ def _notes(day: monitor.MeasuredDay, earlier: Sequence[Trace], rules: Rules, clo
         counts = [f"{count} in {pair}" for pair, count in day.bad_prints.items()]
         yield f"Bad prints were left out: {listing(counts)}."
     enough = f"moving quotes in {rules.min_coverage:.0%} of the bars"
-    if closed and not day.matrix and is_business_day(day.day):
+    if closed and not day.matrix and rules.week.is_business_day(day.day):
         yield f"The day does not count: fewer than {LEAST_PAIRS} pairs had {enough}."
     previous = next((trace.matrix for trace in reversed(earlier) if trace.matrix), None)
     if day.matrix and previous and (gone := sorted(set(previous.pairs) - set(day.matrix.pairs))):

@@ -1,7 +1,7 @@
 """The `[fx]` section of the settings."""
 
 from dataclasses import fields
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, field_validator, model_validator
 from pydantic_settings import NoDecode
@@ -42,6 +42,9 @@ class FxSettings(MarketSettings):
         "fx.quotes", description=MarketSettings.model_fields["native_topic"].description
     )
 
+    calendar: Literal["24/5", "24/7"] = Field(
+        Rules.calendar, description="`24/7` counts every day and every bar, as crypto needs."
+    )
     events: FilePath | None = Field(None, description="A calendar of scheduled news, for alerts to name.")
     news_hours: float = Field(2, gt=0, le=72, description="How long before a shock its news may lie.")
 
