@@ -1,12 +1,15 @@
 """An epoch's correlation matrix, kept as its factor: C = F Fᵀ, where F is N×q and C would be N×N."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from analytics.arrays import Array, Flags
+from analytics.arrays import Array, Flags, Floats
 
 # Returns that spread by less are constant but for rounding.
-_FLAT = 1e-12
+FLAT = 1e-12
+# Returns that are scaled at a time: few enough to stay in the cache.
+_BATCH = 50_000
 
 
 def factor(epoch: Array, max_missing: int = 2) -> Array:
@@ -22,20 +25,30 @@ def factor(epoch: Array, max_missing: int = 2) -> Array:
            [ 0.,  0.,  0.]])
     """
     missing = np.isnan(epoch)
-    centred = np.where(missing, 0.0, epoch).astype(np.float64, copy=False)
-    centred -= centred.mean(axis=0)
-    length = np.sqrt(np.einsum("ti,ti->i", centred, centred))
-    counts = (length > _FLAT) & (missing.sum(axis=0) <= max_missing)
-    centred *= np.divide(1.0, length, out=np.zeros_like(length), where=counts)
-    return centred.T
+    filled = np.where(missing, 0.0, epoch).astype(np.float64, copy=False)
+    return _unit_columns(filled, missing.sum(axis=0) <= max_missing).T
 
 
 def factors(returns: Array, q: int = 20, max_missing: int = 2) -> NDArray[np.float32]:
     """The factor of each sliding epoch: (T, N) returns give (T − q + 1, N, q), in single precision."""
     stack = np.empty((max(len(returns) - q + 1, 0), returns.shape[1], q), np.float32)
-    for start in range(len(stack)):
-        stack[start] = factor(returns[start : start + q], max_missing)
+    if stack.size:
+        missing = np.isnan(returns)
+        epochs = sliding_window_view(np.where(missing, 0.0, returns).astype(np.float64), q, axis=0).mT
+        complete = _window_counts(missing, q) <= max_missing
+        step = 1 + _BATCH // stack[0].size
+        for start in range(0, len(stack), step):
+            batch = slice(start, start + step)
+            stack[batch] = _unit_columns(epochs[batch], complete[batch]).mT
     return stack
+
+
+def _unit_columns(epochs: Floats, wanted: Flags) -> Floats:
+    """Each column of (..., q, N), centred and scaled to unit length; 0 if it is constant or not `wanted`."""
+    centred: Floats = epochs - epochs.mean(axis=-2, keepdims=True)
+    length = np.sqrt(np.einsum("...ti,...ti->...i", centred, centred))
+    centred *= np.divide(1.0, length, out=np.zeros_like(length), where=wanted & (length > FLAT))[..., None, :]
+    return centred
 
 
 def present(f: Array) -> Flags:
@@ -51,7 +64,7 @@ def presence(returns: Array, q: int = 20, max_missing: int = 2) -> Flags:
            [False,  True]])
     """
     missing = np.isnan(returns)
-    changed = np.abs(np.diff(np.where(missing, 0, returns), axis=0)) > _FLAT
+    changed = np.abs(np.diff(np.where(missing, 0, returns), axis=0)) > FLAT
     return (_window_counts(missing, q) <= max_missing) & (_window_counts(changed, q - 1) > 0)
 
 

@@ -11,6 +11,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import ssyrk
 
 from analytics.arrays import Array, Flags, Indices
 from analytics.equity.epochs import present
@@ -19,7 +20,7 @@ from analytics.equity.kmeans import kmeans, members
 MIN_SYMBOLS = 3
 SAMPLED_PAIRS = 8192
 # Symbols along a tile's side: large enough for BLAS, and small enough to stay near the cache.
-_TILE = 32
+_TILE = 24
 
 
 @dataclass(frozen=True)
@@ -121,18 +122,20 @@ def sampled_gram(
     The symbols are dealt into equal groups, and the pairs within each group are taken. So every symbol has
     the same say, and up to 128 symbols there is one group: all pairs. `transform` maps the correlations.
     """
-    symbols = factors.shape[1]
+    epochs, symbols, _ = factors.shape
     groups = -(-symbols * (symbols - 1) // (2 * SAMPLED_PAIRS))
-    sample = []
-    for group in np.array_split(np.random.default_rng(clustering.seed).permutation(symbols), groups):
-        f = factors.take(group, axis=1)
+    dealt = np.array_split(np.random.default_rng(clustering.seed).permutation(symbols), groups)
+    # Summed group by group into one triangle, so that the sample is never held whole.
+    gram = np.zeros((epochs, epochs), np.float32, order="F")
+    for group in dealt:
+        band = factors.take(group, axis=1)
         first, second = np.triu_indices(len(group), 1)
-        pairs = _products(f, f).take(first * len(group) + second, axis=1)
-        here = present(f)
+        pairs = _products(band, band).take(first * len(group) + second, axis=1)
+        here = present(band)
         shared = None if here.all() else here.take(first, axis=1) & here.take(second, axis=1)
-        sample.append(z_scores(transform(pairs), clustering.least_sd, shared))
-    points = np.hstack(sample)
-    return points @ points.T
+        points = z_scores(transform(pairs), clustering.least_sd, shared)
+        gram = ssyrk(1, points.T, beta=1, c=gram, trans=True, overwrite_c=True)
+    return _mirrored(gram.T)
 
 
 def z_scores(features: Array, least_sd: float, known: Flags | None = None) -> Array:
@@ -161,10 +164,11 @@ def _exact(factors: Array, here: Flags, inside: Array, least_sd: float) -> tuple
     counts = np.stack([attends[cluster > 0].T @ attends[cluster > 0] for cluster in inside])
     centres, weights = np.zeros_like(counts), np.zeros_like(counts[0])
     squares = np.zeros((epochs, k))
-    bands = [slice(start, start + _TILE) for start in range(0, symbols, _TILE)]
-    for rows, columns in combinations_with_replacement(bands, 2):
+    spans = [slice(start, start + _TILE) for start in range(0, symbols, _TILE)]
+    bands = [(span, factors[:, span].copy()) for span in spans]
+    for (rows, left), (columns, right) in combinations_with_replacement(bands, 2):
         wanted = upper[rows, columns]
-        tile = _products(factors[:, rows], factors[:, columns])
+        tile = _products(left, right)
         count = counts[:, rows, columns].reshape(k, -1)
         total = np.maximum(count.sum(axis=0), 1)
         sums = inside @ tile
@@ -182,9 +186,18 @@ def _exact(factors: Array, here: Flags, inside: Array, least_sd: float) -> tuple
 
 
 def _products(left: Array, right: Array) -> Array:
-    """Each epoch's correlations between two sets of symbols, as one row."""
-    # The copy keeps NumPy from the symmetric product, which is the slower one at this size.
-    return (left @ right.copy().mT).reshape(len(left), -1)
+    """Each epoch's correlations between two sets of symbols, (n, any, q) each, as one row."""
+    if left is right:  # A copy keeps NumPy from the symmetric product, which is the slower one at this size.
+        left = left.copy()
+    return (left @ right.mT).reshape(len(left), -1)
+
+
+def _mirrored(lower: Array) -> Array:
+    """Fill in a symmetric matrix from its lower triangle, in strips that stay in the cache."""
+    for start in range(0, len(lower), _TILE):
+        strip = slice(start, start + _TILE)
+        lower[strip, start:] += np.tril(lower[start:, strip], -1).T
+    return lower
 
 
 def _distinct_rows(here: Flags) -> tuple[Array, Indices]:

@@ -55,6 +55,14 @@ def test_presence_from_counts_is_presence_in_the_factors(returns):
     np.testing.assert_array_equal(presence(returns, 4, 1), present(factors(returns, 4, 1)))
 
 
+@pytest.mark.parametrize("symbols", [5, 700], ids=["one batch", "many"])
+def test_the_stack_holds_each_epochs_own_factor(symbols):
+    returns = market(40, symbols)
+    returns[5:8, 0] = returns[30, 1] = np.nan
+    each = [factor(returns[start : start + 20]) for start in range(21)]
+    np.testing.assert_allclose(factors(returns), each, atol=1e-7)
+
+
 def test_kmeans_on_the_gram_matrix_finds_scikit_learns_clusters():
     random = np.random.default_rng(1)
     points = random.normal(size=(200, 6)) + 3 * random.normal(size=(4, 6))[random.integers(4, size=200)]
