@@ -2,6 +2,7 @@ import threading
 from datetime import date, timedelta
 from types import SimpleNamespace
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -64,3 +65,11 @@ def simulated(backfill, rows, sectors_file):
 def archive(simulated):
     with Archive(simulated.settings.data_dir) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def closes(shared):
+    """The 446 symbols with every close from 2012 on, by date."""
+    table = pd.read_parquet(shared / "data/equity/sp500_adj_close_2011q4_2023.parquet")
+    wide = table.pivot(index="date", columns="symbol", values="adj_close")
+    return wide.loc[date(2012, 1, 3) :].dropna(axis=1).astype(float)

@@ -15,14 +15,6 @@ from corrwatch.markets.equity.models import QuarterModel
 CRASH = [date(2020, 2, 24) + timedelta(day) for day in range(5)]
 
 
-@pytest.fixture(scope="module")
-def closes(shared):
-    """The 446 symbols with every close from 2012 on, by date."""
-    table = pd.read_parquet(shared / "data/equity/sp500_adj_close_2011q4_2023.parquet")
-    wide = table.pivot(index="date", columns="symbol", values="adj_close")
-    return wide.loc[date(2012, 1, 3) :].dropna(axis=1).astype(float)
-
-
 def as_rows(closes):
     return closes.stack().rename("adj_close").reset_index()
 

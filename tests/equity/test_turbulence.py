@@ -1,0 +1,50 @@
+"""A session's turbulence, against the dense formula and a separate implementation's table."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analytics.equity.turbulence import turbulence
+
+
+def market(days, symbols):
+    random = np.random.default_rng(0)
+    return 0.01 * (random.normal(size=(days, 1)) + random.normal(size=(days, symbols)))
+
+
+@pytest.mark.parametrize("symbols", [30, 300])
+def test_only_symbols_that_are_present_and_move_take_part(symbols):
+    returns = market(251, symbols)
+    returns[:26, 0] = returns[-1, 1] = returns[:25, 3] = np.nan
+    returns[:-1, 2] = 0
+    kept = np.nan_to_num(returns[:, 3:])
+    z = kept / np.sqrt(np.mean(kept[:-1] ** 2, axis=0))
+    values, vectors = np.linalg.eigh(z[:-1].T @ z[:-1] / 250)
+    terms = (z[-1] @ vectors[:, -10:]) ** 2 / values[-10:] / 10
+
+    found = turbulence(returns[:-1], returns[-1])
+
+    assert np.flatnonzero(np.isnan(found.parts)).tolist() == [0, 1, 2]
+    assert found.score**2 == pytest.approx(terms.sum()) == np.nansum(found.parts)
+    assert found.first_share == pytest.approx(terms[-1] / terms.sum())
+
+
+def test_two_symbols_have_no_turbulence():
+    assert turbulence(market(250, 3), np.array([0.01, 0.02, np.nan])) is None
+
+
+def test_a_rotation_is_told_from_a_common_move():
+    baseline, sides = market(250, 20), np.repeat([1, -1], 10)
+    baseline += 0.005 * np.random.default_rng(1).normal(size=(250, 1)) * sides
+    assert turbulence(baseline, np.full(20, -0.05)).first_share > 0.9
+    assert turbulence(baseline, 0.05 * sides).first_share < 0.1
+
+
+def test_every_twentieth_session_matches_the_expected_table(shared, closes):
+    expected = pd.read_csv(shared / "expected/equity_turbulence_446.csv", index_col="date").turbulence[::20]
+    returns = np.log(closes).diff()
+    for day, score in expected.items():
+        window = returns.loc[: date.fromisoformat(day)].tail(251).to_numpy()
+        assert turbulence(window[:-1], window[-1]).score == pytest.approx(score, rel=1e-4)
