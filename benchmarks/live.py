@@ -99,12 +99,12 @@ def _p99(samples: list[float]) -> float:
 
 def _follow_bar(service: Service, archive: Archive, clock: Clock, end: int) -> float:
     """The seconds from a bar's end until a scrape has shown its nowcast."""
-    while (record := archive.records.newest("fx", 1)[0]).until < end:
+    while (record := archive.watch("fx").records.newest(1)[0]).until < end:
         assert service.process.poll() is None, service.log
         time.sleep(0.01)
     sample = f"corrwatch_fx_nowcast {record.reading.live['nowcast']}\n"
     while sample not in service.get("/metrics"):
-        if archive.records.newest("fx", 1)[0] != record:  # A later bar has overtaken it.
+        if archive.watch("fx").records.newest(1)[0] != record:  # A later bar has overtaken it.
             return _follow_bar(service, archive, clock, end)
         assert time.time_ns() - clock.really(end) < 60 * SECOND, "no scrape shows the bar"
     return (time.time_ns() - clock.really(end)) / SECOND

@@ -70,7 +70,7 @@ def cpu_to_archive(corrwatch: Corrwatch, market: str, rows: int, *options: objec
         assert service.process.poll() is None, service.log
         try:
             with Archive(corrwatch.data_dir) as archive:
-                return archive.intake.tally(market).counts.total() >= rows
+                return archive.market(market).intake.tally().counts.total() >= rows
         except ArchiveError:
             return False
 

@@ -125,8 +125,8 @@ def _late_row(trial: Trial, service: Service) -> Comparison:
     market = market_named(trial.market)
     value = "price" if market.name == "fx" else INPUTS[market.name].value
     with Archive(trial.corrwatch.data_dir) as archive:
-        days = archive.facts.days(market.name)
-        facts = archive.facts.read(market.name, days[-5], market.reduce)
+        days = archive.market(market.name).facts.days()
+        facts = archive.market(market.name).facts.read(days[-5], market.reduce)
         late = market.as_rows(facts[-1:])
         # Of two prices for one time the higher wins, and a payment of another amount is another payment.
         higher = (late[value].to_numpy() * 1.001).astype(late[value].to_numpy().dtype)
@@ -138,7 +138,9 @@ def _late_row(trial: Trial, service: Service) -> Comparison:
         note = f"of {len(days)} in the largest archive; {figure(cpu_of(service) - before)} CPU s"
         assert (
             higher[0]
-            in market.as_rows(archive.facts.read(market.name, days[-5], market.reduce))[value].to_numpy()
+            in market.as_rows(archive.market(market.name).facts.read(days[-5], market.reduce))[
+                value
+            ].to_numpy()
         )
     measured = service.value("measured_periods_total")
     return Comparison(

@@ -14,11 +14,12 @@ from connectors.simulator import Planted
 from connectors.simulator.xrp import BROKEN, simulate
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
-from corrwatch.markets.xrp.alerts import RHO_DROP
+from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.records import Reading
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from flows import backfill
+from flows.markets import KINDS
 from flows.xrp import MARKET
 
 FIRST = date(2020, 1, 6)
@@ -57,7 +58,7 @@ def outcomes(readings: dict[date, Reading], planted: tuple[Planted, ...]) -> Ite
 
 
 def main(seeds: int = 4, weeks: int = 58, members: int = 3, step_days: int = 7, merger: bool = True) -> None:
-    settings = Settings(xrp={"members": members, "step_days": step_days})
+    settings = settings_from(KINDS, xrp={"members": members, "step_days": step_days})
     counts = Counter(
         one for seed in range(seeds) for one in outcomes(*armed_readings(settings, weeks, seed, merger))
     )

@@ -1,6 +1,7 @@
 """The archive as CSV that is exact, and safe to open in a spreadsheet."""
 
 import csv
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
@@ -9,7 +10,8 @@ import pyarrow as pa
 from connectors.decoding.times import iso_texts
 from corrwatch.archive import Archive
 from corrwatch.clock import iso, to_date
-from corrwatch.market_info import MarketInfo
+from corrwatch.settings.service import Settings
+from corrwatch.settings.watches import Watch
 
 Table = Iterator[Sequence[object]]
 """A header, and then the rows."""
@@ -25,20 +27,29 @@ def write_csv(table: Table, out: TextIO) -> None:
     )
 
 
-def readings(archive: Archive, info: MarketInfo, first: int, last: int) -> Table:
-    yield "date", *info.columns
-    for dated in archive.records.readings(info.name, first, last):
-        yield to_date(dated.day), *map(dated.reading.values.get, info.columns)
+def readings(archive: Archive, watch: Watch, first: int, last: int) -> Table:
+    columns = watch.kind.presentation.columns
+    yield "date", *columns
+    for dated in archive.watch(watch.name).records.readings(first, last):
+        yield to_date(dated.day), *map(dated.reading.values.get, columns)
 
 
-def alerts(archive: Archive, first: int, last: int) -> Table:
-    yield "time", "market", "alert", "value", "threshold", "summary", "status", "raised_at", "drivers"
+def alerts(archive: Archive, settings: Settings, first: int, last: int) -> Table:
+    """A row for each notice. One that was never raised has the severity that it would have now."""
+    yield (
+        *("time", "market", "alert", "value", "threshold", "summary", "status", "raised_at", "drivers"),
+        *("watch", "severity", "episode", "ended"),
+    )
+    now = time.time_ns()
     for logged in archive.alerts.between(first, last):
-        alert = logged.alert
-        raised_at = iso(logged.raised_at) if logged.raised_at else None
-        drivers = "; ".join(driver.name for driver in alert.drivers)
-        described = alert.name, alert.value, alert.threshold, alert.summary
-        yield iso(alert.time), logged.market, *described, logged.status, raised_at, drivers
+        alert, ended = logged.alert, logged.ended(now)
+        yield (
+            *(iso(alert.time), logged.market, alert.name, alert.value, alert.threshold, alert.summary),
+            *(logged.status, logged.raised_at and iso(logged.raised_at)),
+            "; ".join(driver.name for driver in alert.drivers),
+            *(logged.watch, logged.severity or settings.severity(logged.watch, alert) or "off"),
+            *(iso(logged.episode or alert.time), ended and iso(ended)),
+        )
 
 
 def facts(header: Sequence[str], days: Iterable[pa.Table]) -> Table:

@@ -18,8 +18,8 @@ from connectors.feeds.oanda import Oanda
 from connectors.feeds.xrpl import Xrpl
 from connectors.feeds.yahoo import Yahoo
 from connectors.files.tables import read_table
-from corrwatch.feed_settings import PAIRS, STOCKS, FeedSettings
-from corrwatch.sections import MarketSettings
+from corrwatch.settings.feeds import PAIRS, STOCKS, FeedSettings
+from corrwatch.settings.market import MarketSettings
 
 MOST_INSTRUMENTS = 3_000
 

@@ -23,6 +23,7 @@ from tornado.wsgi import WSGIContainer
 
 from connectors.errors import InputError
 from corrwatch.metrics import registry_of
+from corrwatch.settings.service import endpoint
 from corrwatch.view import ServiceView
 
 log = logging.getLogger(__name__)
@@ -42,9 +43,9 @@ def listening(view: ServiceView) -> Iterator[None]:
     logging.getLogger("tornado").setLevel(logging.ERROR)
     logging.getLogger("tornado.access").disabled = True
     app, address = _whole_replies(_router(view)), view.settings.listen
-    host, _, port = address.rpartition(":")
+    host, port = endpoint(address)
     try:
-        sockets = bind_sockets(int(port), None if host == "*" else host.strip("[]"), backlog=1024)
+        sockets = bind_sockets(port, None if host == "*" else host, backlog=1024)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot listen on {address} ({error}). Set CORRWATCH_LISTEN to another.") from None
     closed: Future[None] = Future()
@@ -123,7 +124,7 @@ def _router(view: ServiceView) -> WSGIApplication:
         if path == "/metrics":
             return metrics({**environ, "REQUEST_METHOD": "GET"}, start)
         if path == "/healthz":
-            if failed := [name for name, status in view.status.items() if status.failed]:
+            if failed := [name for name, status in view.watches.items() if status.failure]:
                 return _plain(
                     start, "503 Service Unavailable", f"Measuring {', '.join(failed)} fails; see the log."
                 )

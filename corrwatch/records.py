@@ -1,12 +1,34 @@
-"""What measuring a day leaves behind."""
+"""What measuring a day takes, and what it leaves behind."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
-from numpy.typing import NDArray
+
+from corrwatch.alerts.catalogue import Severity
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from numpy.typing import NDArray
 
 MOST_DRIVERS = 5
+
+_MOST_EXPLAINED = 1.5
+"""Scheduled news explains a score up to so many times its threshold."""
+
+
+class Period(NamedTuple):
+    """A day to measure, as far as `until`."""
+
+    day: int
+    until: int
+    closed: bool
+
+
+class DayFacts(NamedTuple):
+    period: Period
+    facts: "pa.Table"
+    """All of the market's, whatever the basket. On an open day they can run past `period.until`."""
 
 
 class Driver(msgspec.Struct, frozen=True):
@@ -17,7 +39,7 @@ class Driver(msgspec.Struct, frozen=True):
 
 
 class Alert(msgspec.Struct, frozen=True):
-    """The facts meet an alert's rule. Whether that pages anybody is for the archive to say."""
+    """A notice: an alert opens or escalates. Whether that pages anybody is for the archive to say."""
 
     name: str
     time: int
@@ -27,7 +49,36 @@ class Alert(msgspec.Struct, frozen=True):
     summary: str
     drivers: tuple[Driver, ...] = ()
     news: str | None = None
-    """The scheduled event that explains it, which lowers its severity by one level."""
+    """The scheduled event that came before it."""
+    episode: int | None = None
+    """The time of the notice that opened its episode; None for an alert of the watchdog."""
+    provisional: bool = False
+    """Measuring the day again cannot give it back."""
+
+    def lowered(self, severity: Severity) -> Severity:
+        """Scheduled news lowers a modest opening by one level, and never an escalation."""
+        if self.news and self.episode in (None, self.time) and self.value < _MOST_EXPLAINED * self.threshold:
+            return "warning" if severity == "critical" else "info"
+        return severity
+
+
+class Episode(msgspec.Struct, frozen=True):
+    """An alert's time up, as far as it has come."""
+
+    alert: str
+    opened: int
+    told_at: int
+    """The time of its last notice."""
+    told: float
+    """The score that an escalation is measured against."""
+    leader: str | None
+    """The first driver at the opening, for as long as another one would escalate."""
+    last_past: int
+    """The last time at which the score was past the threshold."""
+    calm_steps: int
+    """The steps of a counted clearing time since then."""
+    ends: int
+    """When it ended, or will unless a later observation keeps it up."""
 
 
 class Score(msgspec.Struct, frozen=True):
@@ -40,7 +91,7 @@ class Score(msgspec.Struct, frozen=True):
 
 
 class Need(msgspec.Struct, frozen=True):
-    """How far warm-up has come towards the market's `reading`, or towards an alert, by its name."""
+    """How far warm-up has come towards the watch's `reading`, or towards an alert, by its name."""
 
     goal: str
     have: int
@@ -66,6 +117,9 @@ class Reading(msgspec.Struct, frozen=True):
     scores: dict[str, Score] = {}
     """By alert name; the newest day that has one is served."""
     alerts: tuple[Alert, ...] = ()
+    """The day's notices."""
+    episodes: tuple[Episode, ...] = ()
+    """Those that were up at any time since the record before."""
     needs: tuple[Need, ...] = ()
     """Warm-up, met needs included; the newest day that has any is served."""
     notes: tuple[str, ...] = ()
@@ -89,5 +143,5 @@ class Record:
     reading: Reading
     names: tuple[str, ...] = ()
     """The instruments along the axes of `arrays`."""
-    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    arrays: "dict[str, NDArray[Any]]" = field(default_factory=dict)
     """Numeric or fixed-width text arrays. They come back read-only."""

@@ -1,18 +1,19 @@
-"""The service as the metrics and the page see it."""
+"""The service as the metrics, the page and the watchdog see it."""
 
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
-from corrwatch.alerts.catalogue import CATALOGUE, Entry, Severity, one_lower
-from corrwatch.archive import Archive
+from corrwatch.alerts.catalogue import SERVICE, Entry, Severity
+from corrwatch.archive import Archive, WatchArchive
 from corrwatch.archive.alerts import Logged
 from corrwatch.archive.records import Dated
 from corrwatch.clock import MINUTE
-from corrwatch.market_info import MarketInfo
 from corrwatch.records import Need, Score
-from corrwatch.settings import Settings
-from corrwatch.status import MarketStatus
+from corrwatch.settings.service import Settings
+from corrwatch.settings.watches import Watch
+from corrwatch.status import MarketStatus, WatchStatus
 
 _RECENT_DAYS = 14  # Reaches past a weekly step, and past the days around New Year that do not count.
 _LIVE_FOR = 15 * MINUTE
@@ -20,7 +21,7 @@ _LIVE_FOR = 15 * MINUTE
 
 @dataclass(frozen=True)
 class Current:
-    """A market as it stands."""
+    """A watch as it stands."""
 
     latest: Dated | None
     """The newest daily reading."""
@@ -29,12 +30,12 @@ class Current:
     measured_to: int | None
     scores: dict[str, Score]
     needs: tuple[Need, ...]
-    """Empty until the market has data."""
+    """Empty until its market has data."""
 
 
 @dataclass(frozen=True)
 class Active:
-    """An alert that is up, with the values that raised it."""
+    """A notice that is up."""
 
     logged: Logged
     entry: Entry
@@ -45,46 +46,56 @@ class Active:
 class ServiceView:
     archive: Archive
     settings: Settings
-    markets: Mapping[str, MarketInfo]
-    status: Mapping[str, MarketStatus]
+    markets: Mapping[str, MarketStatus]
+    watches: Mapping[str, WatchStatus]
     simulated: bool = False
     replay: bool = False
     checks: dict[tuple[str, str], Score] = field(default_factory=dict)
-    """Where each operational alert's rule stands, by market and alert."""
+    """Where each of the watchdog's rules stands, by watch and alert."""
 
-    def current(self, market: str) -> Current:
-        recent = self.archive.records.newest(market, _RECENT_DAYS)
+    @classmethod
+    def of(
+        cls, archive: Archive, settings: Settings, *, simulated: bool = False, replay: bool = False
+    ) -> Self:
+        """The view of a service that has just started."""
+        markets = {name: MarketStatus() for name in settings.markets}
+        watches = {name: markets[one.market.name].watches[name] for name, one in settings.watches.items()}
+        return cls(archive, settings, markets, watches, simulated, replay)
+
+    def archive_of(self, watch: Watch) -> WatchArchive:
+        return self.archive.watch(watch.name, watch.market.name)
+
+    def current(self, watch: Watch) -> Current:
+        records = self.archive_of(watch).records
+        recent = records.newest(_RECENT_DAYS)
         scores = {name: score for day in reversed(recent) for name, score in day.reading.scores.items()}
         # By the wall clock, since the watermark stands still in an outage.
-        present = time.time_ns() - self.settings.market(market).feed_delay
+        present = time.time_ns() - watch.settings.feed_delay
         fresh = recent and (self.replay or present < recent[0].until + _LIVE_FOR)
         return Current(
-            latest=self.archive.records.latest(market),
+            latest=records.latest(),
             live=recent[0].reading.live if fresh else {},
             measured_to=recent[0].until if recent else None,
             scores=scores,
             needs=_newest_needs(recent),
         )
 
-    def severity(self, alert: str, news: str | None = None) -> Severity | None:
-        """None if the alert is switched off."""
-        severity = self.settings.alerts.severity.get(alert, CATALOGUE[alert].severity)
-        if severity == "off":
-            return None
-        return one_lower(severity) if news else severity
+    def notices(self) -> list[Active]:
+        """Every notice that is raised and not cleared, oldest first, but for alerts that are switched off."""
+        return [
+            Active(logged, self.settings.catalogue[logged.alert.name], severity)
+            for logged in self.archive.alerts.up()
+            if logged.watch in self.watches or logged.watch == SERVICE
+            if (severity := self.settings.severity(logged.watch, logged.alert))
+        ]
 
     def active_alerts(self) -> list[Active]:
-        """One for each market and alert at most: the latest."""
-        active = {}
-        for logged in self.archive.alerts.up():
-            name = logged.alert.name
-            if severity := self.severity(name, logged.alert.news):
-                active[logged.market, name] = Active(logged, CATALOGUE[name], severity)
-        return list(active.values())
+        """The last notice of each alert that is up for each watch."""
+        return list({(one.logged.watch, one.entry.name): one for one in self.notices()}.values())
 
 
-def recent_needs(archive: Archive, market: str) -> tuple[Need, ...]:
-    return _newest_needs(archive.records.newest(market, _RECENT_DAYS))
+def recent_needs(archive: WatchArchive) -> tuple[Need, ...]:
+    return _newest_needs(archive.records.newest(_RECENT_DAYS))
 
 
 def _newest_needs(recent: list[Dated]) -> tuple[Need, ...]:

@@ -8,14 +8,14 @@ from pathlib import Path
 from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
-from corrwatch.alerts.catalogue import CATALOGUE
 from corrwatch.archive import Archive
 from corrwatch.metrics import registry_of
-from corrwatch.sections import MarketSettings
-from corrwatch.settings import Settings
-from corrwatch.status import MarketStatus
+from corrwatch.settings.loading import settings_from
+from corrwatch.settings.market import MarketSettings
+from corrwatch.settings.service import ServiceSettings
+from corrwatch.settings.watches import WatchTable
 from corrwatch.view import ServiceView
-from flows.markets import NAMES, market_named
+from flows.markets import KINDS
 
 FOLDER = Path(__file__).parent
 MARK = "<!-- `make docs` writes the rest of this page. -->"
@@ -31,7 +31,12 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 def default(field: FieldInfo) -> str:
     value = field.default
-    if field.default_factory or isinstance(value, SecretStr) or value in (None, (), {}):
+    if (
+        field.is_required()
+        or field.default_factory
+        or isinstance(value, SecretStr)
+        or value in (None, (), {})
+    ):
         return ""
     return f"`{json.dumps(value, default=str)}`"
 
@@ -46,18 +51,21 @@ def section(title: str, model: type[BaseModel], skip: Iterable[str] = ()) -> Ite
     rows = [(f"`{n}`", default(field), field.description) for n, field in fields.items() if n not in nested]
     yield f"## `[{title}]`" if title else "## Top level"
     yield table(("Setting", "Default", "Meaning"), rows)
-    if not title:
-        yield "## Each of `[xrp]`, `[fx]` and `[equity]`"
-        yield table(("Setting", "Default", "Meaning"), map(shared_row, MarketSettings.model_fields))
     for name, inner in nested.items():
-        shared = MarketSettings.model_fields if issubclass(inner, MarketSettings) else ()
-        yield from section(f"{title}.{name}".lstrip("."), inner, shared)
+        yield from section(f"{title}.{name}".lstrip("."), inner)
+
+
+def settings() -> Iterator[str]:
+    yield from section("", ServiceSettings)
+    yield "## Every market"
+    yield table(("Setting", "Default", "Meaning"), map(shared_row, MarketSettings.model_fields))
+    for name, kind in KINDS.items():
+        yield from section(name, kind.settings, MarketSettings.model_fields)
+    yield from section("watches.NAME", WatchTable)
 
 
 def shared_row(name: str) -> tuple[str, str, str | None]:
-    defaults = {
-        market: default(Settings.model_fields[market].annotation.model_fields[name]) for market in NAMES
-    }
+    defaults = {kind.name: default(kind.settings.model_fields[name]) for kind in KINDS.values()}
     distinct = set(defaults.values())
     shown = (
         distinct.pop() if len(distinct) == 1 else ", ".join(f"{m} {value}" for m, value in defaults.items())
@@ -67,12 +75,9 @@ def shared_row(name: str) -> tuple[str, str, str | None]:
 
 def metrics() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder, Archive(folder, writable=True) as archive:
-        infos = {name: market_named(name).info for name in NAMES}
-        view = ServiceView(
-            archive, Settings(data_dir=folder), infos, {name: MarketStatus() for name in NAMES}
-        )
+        view = ServiceView.of(archive, settings_from(KINDS, data_dir=folder))
         families = [family for family in registry_of(view).collect() if family.name.startswith("corrwatch_")]
-    titles = {name: info.title for name, info in infos.items()} | {"alert": "Alerts", "score": "Alerts"}
+    titles = {name: kind.title for name, kind in KINDS.items()} | {"alert": "Alerts", "score": "Alerts"}
     groups: dict[str, list[tuple[str, str, str]]] = {}
     for family in families:
         name = family.name + ("_total" if family.type == "counter" else "")
@@ -85,7 +90,7 @@ def metrics() -> Iterator[str]:
 
 
 def runbook() -> Iterator[str]:
-    entries = CATALOGUE.values()
+    entries = settings_from(KINDS).catalogue.values()
     yield table(
         ("Alert", "Severity", "Title"), [(f"[`{e.name}`](#{e.name})", e.severity, e.title) for e in entries]
     )
@@ -99,7 +104,7 @@ def runbook() -> Iterator[str]:
 def pages() -> Iterator[tuple[Path, str]]:
     """Each page with the text that it should have. What stands above the mark is written by hand."""
     for name, parts in {
-        "settings": section("", Settings),
+        "settings": settings(),
         "metrics": metrics(),
         "runbook": runbook(),
     }.items():

@@ -4,18 +4,19 @@ import threading
 import time
 from collections.abc import Iterable
 
+from connectors.errors import InputError
 from connectors.rows import Rows, Tally
+from corrwatch.adoption import adopt_settings, note_reloaded
 from corrwatch.archive import Archive
-from corrwatch.revision import adopt_settings, note_reloaded
-from corrwatch.settings import Settings
+from corrwatch.settings.service import Settings
+from corrwatch.settings.watches import Market
 from corrwatch.status import MarketStatus
-from flows.agenda import Mode
-from flows.depositor import Depositor
-from flows.engine import Stopped, run_flow
-from flows.ingest import file_flow
-from flows.market import Context, Market
-from flows.measure import measure_flow
-from flows.pool import ProcessPool
+from flows.engine import Stopped
+from flows.ingest.fact_writer import FactWriter
+from flows.ingest.files import ingest_files
+from flows.measure.scheduler import Mode
+from flows.measure.watches import Watches
+from flows.service.pool import ProcessPool
 
 
 def load(
@@ -28,24 +29,34 @@ def load(
     replace: bool = False,
 ) -> Tally:
     """All or nothing: if a file is refused, or `stop` is set, the archive stays as it was."""
+    stored = archive.market(market.name)
     with archive.transaction():
-        adopt_settings(archive, settings, market.name)
-        depositor = Depositor(market, archive, settings, replace=replace)
-        run_flow(file_flow(market, rows, settings, depositor, stop))
+        adopt_settings(archive, settings, market)
+        writer = FactWriter(market, stored, replace=replace)
+        ingest_files(market, rows, writer, stop)
         if stop.is_set():
             raise Stopped
-        depositor.commit()
-        if depositor.days:
-            note_reloaded(archive, market.name, min(depositor.days), max(depositor.days))
-    return depositor.total
+        writer.commit()
+        if writer.days:
+            note_reloaded(stored, min(writer.days), max(writer.days))
+    return writer.total
 
 
 def measure(
     market: Market, archive: Archive, settings: Settings, status: MarketStatus, stop: threading.Event
 ) -> None:
-    """Each day is kept as it is done, so after a stop the next `backfill` or `run` goes on from there."""
-    status.watermark = time.time_ns() - settings.market(market.name).feed_delay
+    """Each day is kept as it is done, so after a stop the next `backfill` or `run` goes on from there.
+
+    If a watch fails, the others are finished before its exception is raised.
+    """
+    status.watermark = time.time_ns() - market.settings.feed_delay
     with ProcessPool(settings.pool_processes, stop) as pool:
-        run_flow(measure_flow(market, Context(settings, archive, pool), status, Mode.BACKFILL, stop))
+        Watches(market, archive, settings, status, pool.map, Mode.BACKFILL, stop).measure()
     if stop.is_set():
         raise Stopped
+    for name, watch in status.watches.items():
+        if isinstance(watch.failure, InputError):
+            raise InputError(f"Measuring {name} failed: {watch.failure}")
+        if watch.failure:
+            watch.failure.add_note(f"This happened while measuring {name}.")
+            raise watch.failure

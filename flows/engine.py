@@ -1,14 +1,17 @@
-"""Running a dataflow, and the small adapters that let plain functions be its sources and sinks."""
+"""Running a dataflow, and the adapters that let plain functions be its sources and sinks."""
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from bytewax._bytewax import cluster_main, run_main
 from bytewax.dataflow import Dataflow
+from bytewax.errors import BytewaxRuntimeError
 from bytewax.inputs import DynamicSource, StatelessSourcePartition
 from bytewax.outputs import FixedPartitionedSink, StatefulSinkPartition
+from bytewax.testing import cluster_main, run_main  # Where Bytewax documents them.
 
 Item = TypeVar("Item")
 Batches = Generator[Iterable[Item], None, None]
@@ -31,13 +34,15 @@ class Cluster:
         return self.workers * max(len(self.addresses), 1)
 
 
-class Fuse:
-    """Keeps exceptions from Bytewax, which answers one with a panic, and in a cluster loses it.
+class FlowRun:
+    """One run of a dataflow, which ends when its inputs do, when `stop` is set, or at the first exception.
 
-    After the first, the inputs end and no step runs again, so no offset can pass a batch that failed.
+    Bytewax answers an exception with a panic, and in a cluster loses it. So sources, sinks and `guarded`
+    steps keep theirs here. After the first, none of them runs again, and no offset passes a failed batch.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, stop: threading.Event) -> None:
+        self.stop = stop
         self.failure: BaseException | None = None
 
     def call(self, step: Callable[..., Item], *arguments: Any) -> Item | None:
@@ -48,70 +53,68 @@ class Fuse:
                 self.failure = self.failure or failure
         return None
 
-    def protect(self, step: Any) -> Any:
-        """A copy of a flow or a step. Bytewax builds every stateless operator from these three."""
-        match type(step).__name__:
-            case "input":
-                return replace(step, source=replace(step.source, fuse=self))
-            case "output":
-                return replace(step, sink=replace(step.sink, fuse=self))
-            case "flat_map_batch":
-                return replace(step, mapper=lambda items: self.call(lambda: list(step.mapper(items))) or [])
-        return replace(step, substeps=[self.protect(inner) for inner in step.substeps])
+    def guarded(self, step: Callable[..., Item]) -> Callable[[Any], Item | None]:
+        """A step for `filter_map`."""
+        return partial(self.call, step)
 
+    def source(self, batches: Callable[[int, int], Batches[Item]]) -> DynamicSource[Item]:
+        """Each worker runs `batches(worker, workers)`.
 
-def run_flow(flow: Dataflow, cluster: Cluster | None = None, fuse: Fuse | None = None) -> None:
-    """Run until the inputs end or a step raises.
+        With nothing to give, that should wait, for a second at most. A Bytewax worker that is left to wait
+        for `next_awake` looks at the clock a thousand times a second, which takes 2% of a core for each flow.
+        """
+        return _GeneratorSource(batches, self)
 
-    Bytewax's recovery stays off: the archive is the one home of progress.
-    """
-    fuse = fuse or Fuse()
-    flow = fuse.protect(flow)
-    if cluster is None or (cluster.workers == 1 and not cluster.addresses):
-        run_main(flow)  # type: ignore[no-untyped-call]
-    else:
-        cluster_main(  # type: ignore[no-untyped-call]
-            flow, list(cluster.addresses), cluster.process, worker_count_per_proc=cluster.workers
-        )
-    if fuse.failure:
-        raise fuse.failure
+    def sink(self, write: Callable[[Item], None] | None) -> FixedPartitionedSink[Item, None]:
+        """Its one partition is offered only by the process that has a `write`, so every key leads there."""
+        return _ArchiveSink(write and self.guarded(write))
+
+    def run(self, flow: Dataflow, cluster: Cluster | None = None) -> None:
+        """Bytewax's recovery stays off: the archive is the one home of progress."""
+        try:
+            if cluster is None or cluster.readers == 1:
+                run_main(flow)  # type: ignore[no-untyped-call]
+            else:
+                cluster_main(  # type: ignore[no-untyped-call]
+                    flow, list(cluster.addresses), cluster.process, worker_count_per_proc=cluster.workers
+                )
+        except BytewaxRuntimeError as error:  # From a step that is not guarded.
+            raise error.__cause__ or error from None
+        if self.failure:
+            raise self.failure
 
 
 @dataclass(frozen=True)
-class GeneratorSource(DynamicSource[Item]):
-    """Each worker runs `batches(worker, workers)` until it ends or `stop` is set.
-
-    Ending the input is the one way to stop Bytewax in which every item still reaches its sink.
-    """
-
+class _GeneratorSource(DynamicSource[Item]):
     batches: Callable[[int, int], Batches[Item]]
-    stop: threading.Event
-    fuse: Fuse = field(default_factory=Fuse)
+    run: FlowRun
 
     def build(self, step_id: str, worker_index: int, worker_count: int) -> StatelessSourcePartition[Item]:
-        return _GeneratorPartition(self.batches(worker_index, worker_count), self.stop, self.fuse)
+        return _GeneratorPartition(self.batches(worker_index, worker_count), self.run)
 
 
 class _GeneratorPartition(StatelessSourcePartition[Item]):
-    def __init__(self, batches: Batches[Item], stop: threading.Event, fuse: Fuse) -> None:
-        self._batches, self._stop, self._fuse = batches, stop, fuse
+    def __init__(self, batches: Batches[Item], run: FlowRun) -> None:
+        self._batches, self._run = batches, run
 
     def next_batch(self) -> Iterable[Item]:
-        batch = None if self._stop.is_set() else self._fuse.call(lambda: next(self._batches, None))
+        # Ending the input is the one way to stop Bytewax in which every item still reaches its sink.
+        batch = None if self._run.stop.is_set() else self._run.call(lambda: next(self._batches, None))
         if batch is None:
             raise StopIteration
         return batch
+
+    def next_awake(self) -> datetime:
+        """At once, where Bytewax would pause for a millisecond after each empty batch."""
+        return datetime.now(UTC)
 
     def close(self) -> None:
         self._batches.close()
 
 
 @dataclass(frozen=True)
-class ArchiveSink(FixedPartitionedSink[Item, None]):
-    """One partition, offered only by the process that has a `write` function, so all items come to it."""
-
+class _ArchiveSink(FixedPartitionedSink[Item, None]):
     write: Callable[[Item], None] | None
-    fuse: Fuse = field(default_factory=Fuse)
 
     def list_parts(self) -> list[str]:
         return ["archive"] if self.write else []
@@ -120,21 +123,16 @@ class ArchiveSink(FixedPartitionedSink[Item, None]):
         self, step_id: str, for_part: str, resume_state: None
     ) -> StatefulSinkPartition[Item, None]:
         assert self.write is not None
-        return _ArchivePartition(self.write, self.fuse)
+        return _ArchivePartition(self.write)
 
 
 class _ArchivePartition(StatefulSinkPartition[Item, None], Generic[Item]):
-    def __init__(self, write: Callable[[Item], None], fuse: Fuse) -> None:
-        self._write, self._fuse = write, fuse
+    def __init__(self, write: Callable[[Item], None]) -> None:
+        self._write = write
 
     def write_batch(self, values: list[Item]) -> None:
         for value in values:
-            self._fuse.call(self._write, value)
+            self._write(value)
 
     def snapshot(self) -> None:
         return None
-
-
-def to_archive(item: Any) -> tuple[str, Any]:
-    """The key that leads to the sink's one partition."""
-    return "archive", item

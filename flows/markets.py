@@ -1,17 +1,28 @@
-"""The table of markets."""
+"""The table of the kinds of market. Nothing else lists them."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from corrwatch.markets.kind import Kind
 
 if TYPE_CHECKING:
-    from flows.market import Market
+    from flows.kind import FactFormat, Method
 
-_MODULES = {"xrp": "flows.xrp", "fx": "flows.fx", "equity": "flows.equity"}
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("fx", "FX"),
+        Kind("equity", "Equities"),
+        Kind("xrp", "XRP"),
+    )
+}
 
-NAMES = tuple(_MODULES)
+
+def facts_of(kind: Kind) -> "FactFormat":
+    declared: FactFormat = import_module(f"flows.{kind.name}").FACTS
+    return declared
 
 
-def market_named(name: str) -> "Market":
-    """A market is imported when it is asked for, so a command loads only the mathematics that it uses."""
-    market: Market = import_module(_MODULES[name]).MARKET
-    return market
+def method_of(kind: Kind) -> "Method[Any]":
+    declared: Method[Any] = import_module(f"flows.{kind.name}").METHOD
+    return declared

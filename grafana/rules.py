@@ -7,9 +7,10 @@ as labels of the alert they would make each change a new notification.
 from dataclasses import dataclass
 from typing import Any
 
-from corrwatch.alerts.catalogue import CATALOGUE, Entry
+from corrwatch.alerts.catalogue import Entry
 from grafana.board import Site
 from grafana.boards import BOARDS
+from grafana.catalogue import CATALOGUE
 
 DOWN = "service_down"
 NAMED_DRIVERS = (1, 2, 3)
@@ -67,12 +68,12 @@ class Rule:
 
     @property
     def drivers(self) -> list[Lookup]:
-        ranks = NAMED_DRIVERS if self.entry.market else ()
+        ranks = NAMED_DRIVERS if self.entry.kind else ()
         return [Lookup(f"driver{rank}", "alert_driver", f', rank="{rank}"') for rank in ranks]
 
     @property
     def news(self) -> list[Lookup]:
-        return [Lookup("news", "alert_news")] if self.entry.market == "fx" else []
+        return [Lookup("news", "alert_news")] if self.entry.kind == "fx" else []
 
     @property
     def lookups(self) -> list[Lookup]:
@@ -81,7 +82,7 @@ class Rule:
     @property
     def day(self) -> list[Lookup]:
         # A period that ends at midnight belongs to the day before.
-        return [Lookup("day", "alert_event_timestamp_seconds", offset=" - 1")] if self.entry.market else []
+        return [Lookup("day", "alert_event_timestamp_seconds", offset=" - 1")] if self.entry.kind else []
 
     def annotations(self, bind: dict[Lookup, str]) -> dict[str, str]:
         """`bind` says how a template gets each lookup, as an object with `.Value` and `.Labels`."""
@@ -92,7 +93,9 @@ class Rule:
             return f"{bindings}{absent}{otherwise}{{{{ else }}}}{text}{{{{ end }}}}"
 
         entry, site = self.entry, self.site
-        summary = entry.title + (" ({{ $labels.market }})" if entry.per_market else "")
+        summary = entry.title + (
+            " ({{ $labels.market }})" if entry.operational and entry.scope != "service" else ""
+        )
         if self.values:
             numbers = (
                 '{{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}'
@@ -107,7 +110,7 @@ class Rule:
         page = site.page_url
         if self.day:
             date = '{{ $day.Value | humanizeTimestamp | printf "%.10s" }}'
-            page += f"/day/{entry.market}/{where_found(self.day, date, 'latest')}"
+            page += f"/day/{entry.kind}/{where_found(self.day, date, 'latest')}"
         uid, panel = self.panel
         variables = (
             "var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}"

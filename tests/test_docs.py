@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from corrwatch.settings import Settings
+from corrwatch.settings.service import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

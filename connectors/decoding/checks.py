@@ -56,8 +56,12 @@ class RowChecks:
         self.reject(times < earliest, "too_old")
         self.reject(times > now + CLOCK_SKEW, "future_time")
 
-    def check_included(self, names: Labels, include: Collection[str], spell: Callable[[str], str]) -> None:
-        """Ignore the instruments that a non-empty `include` leaves out."""
+    def check_included(
+        self, names: Labels, include: Collection[str], exclude: Collection[str], spell: Callable[[str], str]
+    ) -> None:
+        """Ignore the instruments of `exclude`, and those that a non-empty `include` leaves out."""
+        if exclude:
+            self.ignore(names.where(set(map(spell, exclude)).__contains__), "excluded")
         if include:
             wanted = set(map(spell, include))
             self.ignore(names.where(lambda name: name not in wanted), "not_included")

@@ -90,6 +90,7 @@ def decode(
     timezone: str = "UTC",
     aliases: Mapping[str, str] = {},
     include: Collection[str] = (),
+    exclude: Collection[str] = (),
     exchange: str = "XNYS",
 ) -> Decoded:
     """Trades, days and splits, in any mix. A day is stamped at its close, so it must not come earlier."""
@@ -106,7 +107,7 @@ def decode(
         days = _Days(checks, dated, calendar)
         time = np.where(dated, days.time, time)
     checks.check_times(time, now)
-    checks.check_included(symbols, include, canonical_symbol)
+    checks.check_included(symbols, include, exclude, canonical_symbol)
 
     found = _trades(checks, ~dated, time, symbols, calendar) + (days.candidates() if dated.any() else [])
     return checks.finish(_reduced(_Candidates(*map(np.concatenate, zip(*found, strict=True))), symbols), time)

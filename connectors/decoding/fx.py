@@ -41,6 +41,7 @@ def decode(
     timezone: str = "UTC",
     aliases: Mapping[str, str] = {},
     include: Collection[str] = (),
+    exclude: Collection[str] = (),
     as_quoted: bool = False,
 ) -> Decoded:
     """Quotes (`bid` and `ask`, or `price`) and bars (`close`), in any mix.
@@ -55,7 +56,7 @@ def decode(
     spell = partial(_pair, as_quoted=as_quoted)
     pairs = spellings.renamed(spell)
     checks.reject(pairs.where(lambda pair: not pair), "bad_pair")
-    checks.check_included(pairs, include, spell)
+    checks.check_included(pairs, include, exclude, spell)
 
     price = _mids(checks)
     if not as_quoted and any(map(_is_inverted, spellings.values)):

@@ -45,11 +45,13 @@ def decode(
     timezone: str = "UTC",
     aliases: Mapping[str, str] = {},
     include: Collection[str] = (),
+    exclude: Collection[str] = (),
     min_drops: int = 10_000,
 ) -> Decoded:
     """Payments, and rows of only `time` and `ledger`, which say that this whole ledger was seen.
 
-    `aliases` renames wallets. A non-empty `include` keeps the payments from or to its wallets.
+    `aliases` renames wallets. A non-empty `include` keeps the payments from or to its wallets,
+    and `exclude` drops them.
     """
     checks = RowChecks(rows)
     time = times(checks["time"], timezone)
@@ -70,9 +72,15 @@ def decode(
     checks.reject((drops < 0) | (drops > MAX_DROPS), "bad_amount")
     checks.ignore(drops < max(min_drops, 1), "dust")
     checks.ignore(mask(pc.equal(source, destination)), "self_payment")
+
+    def involves(wallets: Collection[str]) -> Mask:
+        listed = pa.array(list(wallets), pa.string())
+        return mask(pc.is_in(source, listed)) | mask(pc.is_in(destination, listed))
+
+    if exclude:
+        checks.ignore(involves(exclude), "excluded")
     if include:
-        wanted = pa.array(list(include), pa.string())
-        checks.ignore(~(mask(pc.is_in(source, wanted)) | mask(pc.is_in(destination, wanted))), "not_included")
+        checks.ignore(~involves(include), "not_included")
 
     fields = {"time": time, "source": source, "destination": destination, "drops": drops}
     columns = {**fields, "hash": texts(checks["hash"]), "ledger": np.where(in_ledger, ledger, 0)}

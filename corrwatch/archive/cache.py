@@ -10,29 +10,22 @@ from corrwatch.archive.database import Database
 
 
 class Cache:
-    """A slot, such as `model/2020-04-01`, holds one result and the digest of all that went into it.
+    """A watch's slots. One, such as `model/2020-04-01`, holds a result and the digest of its inputs.
 
     A corrected result takes the old one's slot, so nothing stale piles up.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, watch: str) -> None:
+        self._database, self._watch = database, watch
 
-    def get(self, market: str, slot: str, digest: str | None = None) -> Arrays | None:
-        """The slot's arrays, if they were made from this digest; without one, whatever it holds."""
-        blob = self._database.value(
-            "SELECT value FROM cache WHERE market = ? AND slot = ? AND digest = coalesce(?, digest)",
-            *(market, slot, digest),
-        )
+    def get(self, slot: str, digest: str) -> Arrays | None:
+        """The arrays that were made from this digest, by this watch or by another that needed the same."""
+        sql = "SELECT value FROM cache WHERE slot = ? AND digest = ? LIMIT 1"
+        blob = self._database.value(sql, slot, digest)
         return None if blob is None else unpack_arrays(blob)[0]
 
-    def put(
-        self, market: str, slot: str, digest: str, arrays: Mapping[str, NDArray[Any]], day: int | None = None
-    ) -> None:
+    def put(self, slot: str, digest: str, arrays: Mapping[str, NDArray[Any]], day: int | None = None) -> None:
         """A result of a `day` is pruned with its facts. A read-only archive keeps nothing."""
         if self._database.writable:
             sql = "INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)"
-            self._database.change(sql, market, slot, day, digest, pack_arrays(arrays))
-
-    def forget_through(self, market: str, day: int) -> None:
-        self._database.change("DELETE FROM cache WHERE market = ? AND day <= ?", market, day)
+            self._database.change(sql, self._watch, slot, day, digest, pack_arrays(arrays))

@@ -5,18 +5,17 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from connectors.errors import InputError
-from corrwatch.archive.stamp import Stamp
+from corrwatch.archive import formats
+from corrwatch.archive.formats import APPLICATION_ID, FORMAT
+from corrwatch.archive.identity import Identity
 
 FILE_NAME = "archive.sqlite3"
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"corw")
 
 _RESTORE = "Restore a backup, or move the file away and load the history again."
 _REMEDIES = {
@@ -43,14 +42,17 @@ class Database:
     def __init__(self, folder: Path, *, writable: bool) -> None:
         self.path = folder / FILE_NAME
         self.writable = writable
-        self._stamp = Stamp(self.path)
+        self._identity = Identity(self.path)
         self._idle_readers: deque[sqlite3.Connection] = deque()
         self._turn = threading.RLock()
         self._writing_thread: int | None = None
+        self._format = FORMAT
         with ExitStack() as held, self._explaining():
             if writable:
                 self._open_for_writing(held)
-            elif not self.path.exists() or self._is_blank():
+            elif found := self._stored_format():
+                self._format = found
+            else:
                 raise ArchiveError(
                     f"There is no archive in {folder}. Make one with `corrwatch backfill` or `run`, "
                     "or point CORRWATCH_DATA_DIR at yours."
@@ -67,24 +69,24 @@ class Database:
                 f"Another corrwatch is writing the archive in {folder}. Stop it first, or send files to it "
                 "through Kafka with `corrwatch publish`."
             ) from None
-        blank = not self.path.exists() or self._is_blank()
+        found = self._stored_format()
         self._writer = held.enter_context(closing(self._connect("rwc")))
         self._writer.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864"
         )
-        if blank:
-            schema = files(__package__).joinpath("schema.sql").read_text()
-            stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            self._writer.executescript(f"BEGIN; {schema} {stamp} COMMIT")
-        self._stamp.renew(self._writer)
+        if found < FORMAT:
+            formats.upgrade(self._writer, found)
+        self._identity.renew(self._writer)
         self._inode = self.path.stat().st_ino
 
-    def _is_blank(self) -> bool:
-        """Whether the file is yet to be set up. One that is not ours, or not this format, is refused."""
-        if self._stamp.is_broken():
+    def _stored_format(self) -> int:
+        """0 if the file is yet to be set up. One that is not ours, or is too new, is refused."""
+        if not self.path.exists():
+            return 0
+        if self._identity.is_replaced():
             raise ArchiveError(
                 f"{self.path} was replaced, and the log of the file before it would corrupt it. "
-                f"Delete {self._stamp.log} and start again."
+                f"Delete {self._identity.log} and start again."
             )
         with closing(self._connect("ro")) as connection:
             application, version, tables = connection.execute(
@@ -98,7 +100,7 @@ class Database:
                 f"{self.path} has format {version}, and this corrwatch reads up to {FORMAT}. "
                 "Upgrade corrwatch; the archive was not touched."
             )
-        return not tables
+        return int(version) if tables else 0
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         address = f"{self.path.absolute().as_uri()}?mode={mode}"
@@ -137,7 +139,11 @@ class Database:
     def check_in_place(self) -> None:
         """SQLite would go on writing to a file that has lost its name, and all of that would be lost."""
         with self._explaining():
-            if not self.path.exists() or self.path.stat().st_ino != self._inode or self._stamp.is_broken():
+            if (
+                not self.path.exists()
+                or self.path.stat().st_ino != self._inode
+                or self._identity.is_replaced()
+            ):
                 raise ArchiveError(
                     f"The archive {self.path} was deleted or replaced while in use. Start again."
                 )
@@ -151,8 +157,13 @@ class Database:
                 reader = self._idle_readers.pop()
             except IndexError:
                 reader = self._connect("ro")
+                formats.read_as_current(reader, self._format)
             try:
                 return reader.execute(sql, parameters).fetchall()
+            except sqlite3.OperationalError:
+                if self._format < FORMAT and self._stored_format() != self._format:
+                    raise ArchiveError(f"{self.path} has just been upgraded. Run this again.") from None
+                raise
             finally:
                 self._idle_readers.append(reader)
 
@@ -176,6 +187,6 @@ class Database:
         with self._turn, ExitStack() as last:
             # The last connection to close copies the log into the file, unless it only reads.
             with suppress(sqlite3.Error):
-                if self.writable and self._stamp.is_broken():
+                if self.writable and self._identity.is_replaced():
                     last.enter_context(closing(self._connect("ro"))).execute("PRAGMA user_version")
             self._held.close()

@@ -1,10 +1,8 @@
-"""The account of what came in: Kafka offsets, rows by outcome, samples of rejected rows, and memos."""
+"""What came into a market: Kafka offsets, rows by outcome, and samples of rejected rows."""
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from connectors.kafka.positions import Partition, Position
 from connectors.rows import Tally
@@ -21,51 +19,45 @@ class Reject(NamedTuple):
 
 
 class IntakeLog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, market: str) -> None:
+        self._database, self._market = database, market
 
-    def positions(self, market: str) -> dict[Partition, Position]:
+    def positions(self) -> dict[Partition, Position]:
         sql = "SELECT topic, partition, topic_id, next FROM offsets WHERE market = ?"
-        rows = self._database.query(sql, market)
-        return {Partition(topic, partition): Position(*position) for topic, partition, *position in rows}
+        rows = self._database.query(sql, self._market)
+        return {Partition(topic, number): Position(*position) for topic, number, *position in rows}
 
-    def save_positions(self, market: str, positions: Mapping[Partition, Position]) -> None:
+    def save_positions(self, positions: Mapping[Partition, Position]) -> None:
         with self._database.writing() as connection:
             connection.executemany(
                 "INSERT OR REPLACE INTO offsets VALUES (?, ?, ?, ?, ?)",
-                [(market, *partition, *position) for partition, position in positions.items()],
+                [(self._market, *partition, *position) for partition, position in positions.items()],
             )
 
-    def tally(self, market: str) -> Tally:
+    def tally(self) -> Tally:
         """Every row that was ever offered to this archive."""
-        rows = self._database.query("SELECT outcome, reason, rows FROM row_counts WHERE market = ?", market)
+        rows = self._database.query(
+            "SELECT outcome, reason, rows FROM row_counts WHERE market = ?", self._market
+        )
         return Tally(Counter({(outcome, reason): count for outcome, reason, count in rows}))
 
-    def rejects(self, market: str) -> list[Reject]:
+    def rejects(self) -> list[Reject]:
         """The last few rejected rows of each reason, newest first."""
         sql = "SELECT seen_at, reason, place, text FROM rejects WHERE market = ? ORDER BY id DESC"
-        return [Reject(*row) for row in self._database.query(sql, market)]
+        return [Reject(*row) for row in self._database.query(sql, self._market)]
 
-    def add_tally(self, market: str, tally: Tally, now: int) -> None:
+    def add_tally(self, tally: Tally, now: int) -> None:
         with self._database.writing() as connection:
             connection.executemany(
                 "INSERT INTO row_counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET rows = rows + ?4",
-                [(market, *key, int(rows)) for key, rows in tally.counts.items()],
+                [(self._market, *key, int(rows)) for key, rows in tally.counts.items()],
             )
             connection.executemany(
                 "INSERT INTO rejects VALUES (NULL, ?, ?, ?, ?, ?)",
-                [(market, now, *sample) for sample in tally.samples],
+                [(self._market, now, *sample) for sample in tally.samples],
             )
             connection.executemany(
                 """DELETE FROM rejects WHERE id IN (SELECT id FROM rejects WHERE market = ? AND reason = ?
                 ORDER BY id DESC LIMIT -1 OFFSET ?)""",
-                {(market, sample.reason, _REJECTS_PER_REASON) for sample in tally.samples},
+                {(self._market, sample.reason, _REJECTS_PER_REASON) for sample in tally.samples},
             )
-
-    def recall(self, market: str, key: str, default: Any = None) -> Any:
-        text = self._database.value("SELECT value FROM memos WHERE market = ? AND key = ?", market, key)
-        return default if text is None else msgspec.json.decode(text)
-
-    def remember(self, market: str, key: str, value: object) -> None:
-        text = msgspec.json.encode(value).decode()
-        self._database.change("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", market, key, text)

@@ -1,4 +1,4 @@
-"""Measured days."""
+"""A watch's measured days."""
 
 from typing import NamedTuple
 
@@ -22,29 +22,30 @@ class Dated(NamedTuple):
 
 
 class RecordStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, watch: str) -> None:
+        self._database, self._watch = database, watch
 
-    def readings(self, market: str, first: int = FIRST_DAY, last: int = LAST_DAY) -> list[Dated]:
+    def readings(self, first: int = FIRST_DAY, last: int = LAST_DAY) -> list[Dated]:
         """The days from `first` to `last` that have a daily reading, oldest first."""
-        return self._dated("AND counted AND day BETWEEN ? AND ? ORDER BY day", market, first, last)
+        return self._dated("AND counted AND day BETWEEN ? AND ? ORDER BY day", first, last)
 
-    def latest(self, market: str) -> Dated | None:
+    def latest(self) -> Dated | None:
         """The newest day that has a daily reading."""
-        return next(iter(self._dated("AND counted ORDER BY day DESC LIMIT 1", market)), None)
+        return next(iter(self._dated("AND counted ORDER BY day DESC LIMIT 1")), None)
 
-    def newest(self, market: str, count: int) -> list[Dated]:
+    def newest(self, count: int) -> list[Dated]:
         """The last measured days, newest first: the open one and those that do not count too."""
-        return self._dated("ORDER BY day DESC LIMIT ?", market, count)
+        return self._dated("ORDER BY day DESC LIMIT ?", count)
 
-    def get(self, market: str, day: int) -> Record | None:
-        return next(iter(self._records("AND day = ?", market, day)), None)
+    def get(self, day: int) -> Record | None:
+        return next(iter(self._records("AND day = ?", day)), None)
 
-    def before(self, market: str, day: int, count: int) -> list[Record]:
-        """Up to `count` closed records before a day, oldest first."""
-        return self._records("AND closed AND day < ? ORDER BY day DESC LIMIT ?", market, day, count)[::-1]
+    def before(self, day: int, count: int, after: int = FIRST_DAY) -> list[Record]:
+        """The last `count` closed records between the day `after` and this one, oldest first."""
+        clauses = "AND closed AND day > ? AND day < ? ORDER BY day DESC LIMIT ?"
+        return self._records(clauses, after, day, count)[::-1]
 
-    def put(self, market: str, record: Record) -> bool:
+    def put(self, record: Record) -> bool:
         """Store a record, and say whether that changed anything."""
         reading = msgspec.json.encode(record.reading)
         _DECODER.decode(reading)  # A NaN, which JSON spells null, must fail here and not at every later read.
@@ -54,21 +55,21 @@ class RecordStore:
                 """INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
                 SET (until, closed, counted, reading, state) = (?3, ?4, ?5, ?6, ?7)
                 WHERE (until, closed, reading, state) != (?3, ?4, ?6, ?7)""",
-                *(market, record.day, record.until, record.closed, counted, seal(reading), state),
+                *(self._watch, record.day, record.until, record.closed, counted, seal(reading), state),
             )
         )
 
     def _dated(self, clauses: str, *parameters: object) -> list[Dated]:
-        sql = f"SELECT day, until, closed, reading FROM records WHERE market = ? {clauses}"
+        sql = f"SELECT day, until, closed, reading FROM records WHERE watch = ? {clauses}"
         return [
             Dated(day, until, bool(closed), _DECODER.decode(unseal(reading)))
-            for day, until, closed, reading in self._database.query(sql, *parameters)
+            for day, until, closed, reading in self._database.query(sql, self._watch, *parameters)
         ]
 
     def _records(self, clauses: str, *parameters: object) -> list[Record]:
-        sql = f"SELECT day, until, closed, reading, state FROM records WHERE market = ? {clauses}"
+        sql = f"SELECT day, until, closed, reading, state FROM records WHERE watch = ? {clauses}"
         records: list[Record] = []
-        for day, until, closed, reading, state in self._database.query(sql, *parameters):
+        for day, until, closed, reading, state in self._database.query(sql, self._watch, *parameters):
             arrays, names = unpack_arrays(state)
             if records and names == records[-1].names:
                 names = records[-1].names  # Years of records share one copy of thousands of names.

@@ -1,66 +1,41 @@
--- Format 1. Times are ns since 1970 in UTC, and days count from the same moment.
--- A sealed blob ends in its CRC-32.
+-- Format 2. Times are ns since 1970 in UTC, and days count from the same moment.
+-- A sealed blob ends in its CRC-32. The migration from format 1 runs this too, for what that format lacks.
+
+-- The file's random number, which tells it from a copy.
+CREATE TABLE IF NOT EXISTS identity (number INTEGER NOT NULL) STRICT;
+
+-- Small named values of a market, a watch or the service, as JSON.
+CREATE TABLE IF NOT EXISTS memos (
+    owner TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (owner, key)
+) STRICT, WITHOUT ROWID;
+
+-- What belongs to a market
+
+CREATE TABLE IF NOT EXISTS markets (
+    name TEXT PRIMARY KEY,
+    kind TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
 
 -- A day's facts are the reduction of its chunks, each a sealed Arrow IPC stream.
-CREATE TABLE facts (
+CREATE TABLE IF NOT EXISTS facts (
     id INTEGER PRIMARY KEY,
     market TEXT NOT NULL,
     day INTEGER NOT NULL,
     rows INTEGER NOT NULL,
     chunk BLOB NOT NULL
 ) STRICT;
-CREATE INDEX facts_by_day ON facts (market, day, id, rows);
-
--- Every day that has had facts, and how far it has been measured.
-CREATE TABLE days (
-    market TEXT NOT NULL,
-    day INTEGER NOT NULL,
-    measured_to INTEGER NOT NULL,
-    claimed INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (market, day)
-) STRICT, WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS facts_by_day ON facts (market, day, id, rows);
 
 -- The facts of the days before this are pruned or soon will be, and their records are final.
-CREATE TABLE horizons (
+CREATE TABLE IF NOT EXISTS horizons (
     market TEXT PRIMARY KEY,
     day INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE records (
-    market TEXT NOT NULL,
-    day INTEGER NOT NULL,
-    until INTEGER NOT NULL,
-    closed INTEGER NOT NULL,
-    counted INTEGER NOT NULL, -- it has a daily reading
-    reading BLOB NOT NULL, -- sealed JSON
-    state BLOB NOT NULL, -- sealed MessagePack
-    PRIMARY KEY (market, day)
-) STRICT;
-
-CREATE TABLE alerts (
-    market TEXT NOT NULL,
-    name TEXT NOT NULL,
-    time INTEGER NOT NULL,
-    day INTEGER, -- NULL for an operational alert
-    status TEXT NOT NULL,
-    raised_at INTEGER,
-    cleared_at INTEGER,
-    alert BLOB NOT NULL, -- sealed JSON
-    PRIMARY KEY (market, name, time)
-) STRICT;
-CREATE INDEX alerts_by_day ON alerts (market, day);
-CREATE INDEX alerts_up ON alerts (raised_at) WHERE raised_at IS NOT NULL AND cleared_at IS NULL;
-
-CREATE TABLE cache (
-    market TEXT NOT NULL,
-    slot TEXT NOT NULL,
-    day INTEGER, -- it is deleted with this day's facts
-    digest TEXT NOT NULL,
-    value BLOB NOT NULL, -- sealed MessagePack
-    PRIMARY KEY (market, slot)
-) STRICT;
-
-CREATE TABLE offsets (
+CREATE TABLE IF NOT EXISTS offsets (
     market TEXT NOT NULL,
     topic TEXT NOT NULL,
     partition INTEGER NOT NULL,
@@ -69,7 +44,7 @@ CREATE TABLE offsets (
     PRIMARY KEY (market, topic, partition)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE row_counts (
+CREATE TABLE IF NOT EXISTS row_counts (
     market TEXT NOT NULL,
     outcome TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -77,7 +52,7 @@ CREATE TABLE row_counts (
     PRIMARY KEY (market, outcome, reason)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE rejects (
+CREATE TABLE IF NOT EXISTS rejects (
     id INTEGER PRIMARY KEY,
     market TEXT NOT NULL,
     seen_at INTEGER NOT NULL,
@@ -86,10 +61,90 @@ CREATE TABLE rejects (
     text TEXT NOT NULL
 ) STRICT;
 
--- Small named values, as JSON.
-CREATE TABLE memos (
+-- The log of loads and edits.
+CREATE TABLE IF NOT EXISTS changes (
+    id INTEGER PRIMARY KEY,
     market TEXT NOT NULL,
-    key TEXT NOT NULL,
-    value TEXT NOT NULL,
-    PRIMARY KEY (market, key)
+    revision INTEGER NOT NULL,
+    action TEXT NOT NULL,
+    details TEXT NOT NULL, -- JSON
+    undone_at INTEGER
+) STRICT;
+
+-- The facts that a change took away, as sealed chunks.
+CREATE TABLE IF NOT EXISTS displaced (
+    change INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    chunk BLOB NOT NULL
+) STRICT;
+
+-- What belongs to a watch
+
+CREATE TABLE IF NOT EXISTS watches (
+    name TEXT PRIMARY KEY,
+    market TEXT NOT NULL,
+    settings TEXT NOT NULL -- JSON: those under which it was last measured
 ) STRICT, WITHOUT ROWID;
+
+-- Every day on which the watch's market has had facts, and how far the watch has measured it.
+CREATE TABLE IF NOT EXISTS days (
+    watch TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    measured_to INTEGER NOT NULL,
+    claimed INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (watch, day)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS days_waiting ON days (watch, day, measured_to, claimed)
+    WHERE claimed OR measured_to < 9223372036854775807;
+CREATE INDEX IF NOT EXISTS days_begun ON days (watch, day) WHERE measured_to > 0;
+
+CREATE TABLE IF NOT EXISTS records (
+    watch TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    closed INTEGER NOT NULL,
+    counted INTEGER NOT NULL, -- it has a daily reading
+    reading BLOB NOT NULL, -- sealed JSON
+    state BLOB NOT NULL, -- sealed MessagePack
+    PRIMARY KEY (watch, day)
+) STRICT;
+
+-- A row for each notice: the opening of an episode, an escalation, or an operational alert.
+CREATE TABLE IF NOT EXISTS alerts (
+    watch TEXT NOT NULL,
+    name TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    day INTEGER, -- NULL unless a measured day gave it
+    status TEXT NOT NULL,
+    raised_at INTEGER,
+    cleared_at INTEGER,
+    alert BLOB NOT NULL, -- sealed JSON
+    market TEXT NOT NULL DEFAULT '',
+    severity TEXT, -- that with which it was raised
+    episode INTEGER, -- the time of the row that opened it
+    final INTEGER NOT NULL DEFAULT 0, -- measuring again could not give it back, and so does not retract it
+    PRIMARY KEY (watch, name, time)
+) STRICT;
+CREATE INDEX IF NOT EXISTS alerts_by_day ON alerts (watch, day);
+CREATE INDEX IF NOT EXISTS alerts_up ON alerts (raised_at) WHERE raised_at IS NOT NULL AND cleared_at IS NULL;
+
+-- When each episode ended, and the measured day that says so.
+CREATE TABLE IF NOT EXISTS endings (
+    watch TEXT NOT NULL,
+    name TEXT NOT NULL,
+    episode INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    PRIMARY KEY (watch, name, episode, day)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS endings_by_day ON endings (watch, day);
+
+CREATE TABLE IF NOT EXISTS cache (
+    watch TEXT NOT NULL,
+    slot TEXT NOT NULL,
+    day INTEGER, -- it is deleted with this day's facts
+    digest TEXT NOT NULL,
+    value BLOB NOT NULL, -- sealed MessagePack
+    PRIMARY KEY (watch, slot)
+) STRICT;
+CREATE INDEX IF NOT EXISTS cache_by_digest ON cache (slot, digest);

@@ -17,9 +17,9 @@ def verify(database: Database) -> None:
     if (finding := database.value("PRAGMA quick_check(1)")) != "ok":
         raise DamagedError(finding.splitlines()[-1])
     for column in _BLOBS:
-        table = column.partition(".")[0]
-        for (row,) in database.query(f"SELECT rowid FROM {table}"):
-            if (blob := database.value(f"SELECT {column} FROM {table} WHERE rowid = ?", row)) is not None:
+        table, _, name = column.partition(".")
+        for (row,) in database.query(f"SELECT rowid FROM main.{table}"):
+            if (blob := database.value(f"SELECT {name} FROM main.{table} WHERE rowid = ?", row)) is not None:
                 unseal(blob)
 
 

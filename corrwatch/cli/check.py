@@ -5,19 +5,18 @@ from typing import Annotated
 import typer
 
 from corrwatch.cli import common
-from corrwatch.cli.common import MarketName
+from corrwatch.cli.common import MarketNames
 
 
 def check(
     context: typer.Context,
-    markets: Annotated[list[MarketName] | None, typer.Argument(help="[default: all]")] = None,
+    markets: MarketNames = None,
     test_alert: Annotated[
         bool, typer.Option("--test-alert", help="Have the running service raise a harmless alert.")
     ] = False,
 ) -> None:
     """Say what is wrong with the settings, brokers, topics or archive, and when each alert will be armed."""
-    from flows.checkup import Problem, ask_for_test_alert, findings
-    from flows.markets import NAMES, market_named
+    from flows.service.checkup import Problem, ask_for_test_alert, findings
 
     settings = common.settings_of(context)
     if test_alert:
@@ -27,7 +26,7 @@ def check(
         )
         return
     problems = 0
-    for finding in findings([market_named(name) for name in markets or NAMES], settings):
+    for finding in findings(settings.only(markets or ())):
         problems += isinstance(finding, Problem)
         print(common.printable(f"PROBLEM: {finding}" if isinstance(finding, Problem) else finding))
     print(f"{problems} to mend." if problems else "Nothing is wrong.")

@@ -10,25 +10,24 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from connectors.errors import InputError
-from flows.markets import NAMES
+from flows.markets import KINDS, facts_of
 
 if TYPE_CHECKING:
     from connectors.rows import Rows, Tally
-    from corrwatch.settings import Settings
-    from flows.market import Market
+    from corrwatch.settings.service import Settings
+    from corrwatch.settings.watches import Market
 
-    MarketName = StrEnum
-else:
-    MarketName = StrEnum("MarketName", NAMES)
+_DEFAULTS = ", ".join(KINDS)
 
+MarketName = Annotated[str, typer.Argument(metavar="MARKET", help=f"{_DEFAULTS}, or one under [markets].")]
+MarketNames = Annotated[list[str] | None, typer.Argument(metavar="[MARKET]...", help="[default: all]")]
+WatchName = Annotated[str, typer.Argument(metavar="WATCH", help="A market, or a watch under [watches].")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, zip archives or folders.")]
 Symbol = Annotated[str | None, typer.Option(help="The pair or symbol of a file that names none.")]
 Timezone = Annotated[
@@ -43,7 +42,7 @@ INTERRUPTED = 130
 
 def settings_of(context: typer.Context) -> Settings:
     """Also starts the log, on standard error and in UTC."""
-    from corrwatch.settings import load_settings
+    from corrwatch.settings.loading import load_settings
 
     formatter = _PlainFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
     formatter.converter = time.gmtime
@@ -52,7 +51,7 @@ def settings_of(context: typer.Context) -> Settings:
     logging.basicConfig(handlers=[handler])
     for package in ("connectors", "corrwatch", "flows"):
         logging.getLogger(package).setLevel(logging.INFO)
-    return load_settings(context.obj)
+    return load_settings(KINDS, context.obj)
 
 
 class _PlainFormatter(logging.Formatter):
@@ -119,7 +118,6 @@ def progress(title: str, fraction: Callable[[], float]) -> Iterator[None]:
 def rows_of_files(
     market: Market,
     paths: Sequence[Path],
-    settings: Settings,
     on_progress: Callable[[float], None],
     *,
     symbol: str | None,
@@ -128,22 +126,22 @@ def rows_of_files(
 ) -> Iterator[Rows]:
     from connectors.files.options import FileOptions
     from connectors.files.reading import read_files
-    from flows.topics import mapping_of
+    from flows.ingest.topics import mapping_of
 
-    section = settings.market(market.name)
+    section, facts = market.settings, facts_of(market.kind)
     mapping = mapping_of(section)
     options = FileOptions(
         market.name,
-        import_module(f"connectors.files.layouts.{market.name}").FILES,
-        market.columns,
-        market.reader(mapping),
+        facts.files,
+        facts.columns,
+        facts.reader(mapping),
         mapping,
-        native_messages=market.reader(None) if mapping else None,
+        native_messages=facts.reader(None) if mapping else None,
         symbol=symbol,
         timezone=timezone,
         topic_timezone=section.timezone if "timezone" in section.model_fields_set else None,
         day_first=day_first,
-        exchange=settings.equity.exchange,
+        exchange=getattr(section, "exchange", None),
     )
     return read_files(paths, options, on_progress)
 

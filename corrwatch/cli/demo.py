@@ -22,7 +22,7 @@ def demo(
     settings, stop = common.settings_of(context), common.stop_on_signals()
     print("Everything in this demo is SIMULATED. Ctrl-C stops it.", flush=True)
 
-    from flows.demo import run_demo
+    from flows.service.demo import run_demo
 
     with tempfile.TemporaryDirectory(prefix="corrwatch-demo-") as scratch:
         tallies = run_demo(settings, data_dir or Path(scratch), stop, day_seconds=day_seconds, seed=seed)

@@ -1,25 +1,19 @@
 """`corrwatch export`."""
 
 import sys
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from connectors.errors import InputError
 from corrwatch.cli import common
 from corrwatch.cli.common import From, To
-from flows.markets import NAMES, market_named
-
-if TYPE_CHECKING:
-    Subject = StrEnum
-else:
-    Subject = StrEnum("Subject", [*NAMES, "alerts"])
+from flows.markets import facts_of
 
 
 def export(
     context: typer.Context,
-    subject: Subject,
+    subject: Annotated[str, typer.Argument(metavar="WATCH|alerts", help="With --facts, a market.")],
     facts: Annotated[
         bool, typer.Option("--facts", help="The stored facts, which `backfill` reads back.")
     ] = False,
@@ -30,12 +24,12 @@ def export(
     start: From = None,
     end: To = None,
 ) -> None:
-    """Print a market's readings, or the alerts, as CSV. It works while the service runs."""
+    """Print a watch's readings, or the alerts, as CSV. It works while the service runs."""
     from corrwatch import export as tables
+    from corrwatch.adoption import is_outdated
     from corrwatch.archive import Archive
     from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
     from corrwatch.clock import to_day
-    from corrwatch.revision import is_outdated
 
     settings = common.settings_of(context)
     first, last = to_day(start.date()) if start else FIRST_DAY, to_day(end.date()) if end else LAST_DAY
@@ -43,20 +37,29 @@ def export(
         if subject == "alerts":
             if facts:
                 raise InputError("--facts goes with a market, not with alerts.")
-            table = tables.alerts(archive, first, last)
+            table = tables.alerts(archive, settings, first, last)
         elif facts:
-            market = market_named(subject)
-            days = archive.facts.scan(subject, market.reduce, first, last)
-            header = market.as_rows(market.schema.empty_table()).column_names
-            table = tables.facts(
-                header, (market.as_rows(day if markers else market.without_markers(day)) for _, day in days)
+            market = settings.market(subject)
+            own, stored = facts_of(market.kind), archive.market(market.name)
+            stored.check_kind(market.kind.name)
+            days = (
+                day if markers else own.without_markers(day)
+                for _, day in stored.facts.scan(own.reduce, first, last)
             )
+            table = tables.facts(own.as_rows(own.schema.empty_table()).column_names, map(own.as_rows, days))
         else:
-            if is_outdated(archive, settings, subject):
+            watch = settings.watch(subject)
+            measured = archive.watch(watch.name)
+            if measured.memos.get("method") is None and archive.market(watch.market.name).facts.newest_day():
+                raise InputError(
+                    f"{watch.name} is new, and the next `run` or `backfill` computes its readings."
+                )
+            if is_outdated(measured, watch):
                 print(
-                    f"These readings were computed under other {subject} settings than the present ones.",
+                    f"These readings were computed under other {watch.name} settings than the present ones, "
+                    "or by an earlier version.",
                     file=sys.stderr,
                 )
-            table = tables.readings(archive, market_named(subject).info, first, last)
+            table = tables.readings(archive, watch, first, last)
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
             tables.write_csv(table, out)

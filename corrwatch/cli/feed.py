@@ -45,7 +45,7 @@ def _run(context: typer.Context, source: Source, reload: bool) -> None:
 
     settings = common.settings_of(context)
     chosen = make_feed(source, settings.feeds)
-    market, topic = settings.market(chosen.market), writable_topic(settings, chosen.market)
+    market, topic = settings.market(chosen.market).settings, writable_topic(settings.market(chosen.market))
     log.info("Feeding %s into %s at %s", source, topic, settings.kafka.brokers)
     if needed := settings_to_raise(market, chosen):
         log.warning(

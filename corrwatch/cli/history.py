@@ -37,13 +37,11 @@ def history(
     from corrwatch.clock import HOUR, SECOND, iso
     from corrwatch.history.samples import past_samples
     from corrwatch.history.store import HistoryStore
-    from flows.markets import NAMES, market_named
 
     store = HistoryStore(url, folder, job, instance or settings.listen)
-    markets = [market_named(name).info for name in NAMES]
 
     def update(archive: Archive) -> None:
-        wanted = past_samples(archive, markets, time.time_ns())
+        wanted = past_samples(archive, settings.watches.values(), time.time_ns())
         since = store.replace(wanted)
         change = "nothing changed" if since is None else f"written from {iso(since * SECOND)} on"
         print(f"Prometheus holds {len(wanted):,} past samples of {store.instance}: {change}.", flush=True)
@@ -57,7 +55,10 @@ def history(
         try:
             with Archive(settings.data_dir) as archive:
                 # Time alone brings samples due, so each new hour counts as a change.
-                state = time.time_ns() // HOUR, [archive.records.readings(name) for name in NAMES]
+                state = (
+                    time.time_ns() // HOUR,
+                    [archive.watch(one).records.readings() for one in settings.watches],
+                )
                 if state != imported:
                     update(archive)
                     imported = state

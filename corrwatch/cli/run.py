@@ -11,12 +11,12 @@ import typer
 
 from connectors.errors import InputError
 from corrwatch.cli import common
-from corrwatch.cli.common import MarketName
+from corrwatch.cli.common import MarketNames
 
 
 def run(
     context: typer.Context,
-    markets: Annotated[list[MarketName] | None, typer.Argument(help="[default: all]")] = None,
+    markets: MarketNames = None,
     replay: Annotated[
         bool, typer.Option("--replay", help="Close periods and judge alerts by event time, not by the clock.")
     ] = False,
@@ -38,27 +38,26 @@ def run(
     settings, stop = common.settings_of(context), common.stop_on_signals()
 
     from corrwatch.archive import Archive
-    from flows.cluster import serve_as_peer
     from flows.engine import Cluster
-    from flows.markets import NAMES, market_named
-    from flows.service import serve
+    from flows.service.cluster import serve_as_peer
+    from flows.service.startup import serve
 
-    chosen = [market_named(name) for name in NAMES if not markets or name in markets]
+    settings = settings.only(markets or ())
     layout = Cluster(workers, _addresses(cluster, process), process)
     with _then_exit() if cluster else nullcontext():
         if process > 0:
-            serve_as_peer(chosen, settings, layout, stop)
+            serve_as_peer(settings, layout, stop)
             return
         with Archive(settings.data_dir, writable=True) as archive:
-            if any(archive.intake.recall(market.name, "simulated") for market in chosen):
+            if archive.demo_plan():
                 raise InputError(f"{settings.data_dir} holds the demo's data. Give real data its own folder.")
-            tallies = serve(chosen, archive, settings, stop, replay=replay, cluster=layout)
+            tallies = serve(archive, settings, stop, replay=replay, cluster=layout)
         for name, tally in tallies.items():
             common.print_summary(name, tally)
 
 
 def _addresses(cluster: str | None, process: int) -> list[str]:
-    from corrwatch.settings import host_and_port
+    from corrwatch.settings.service import host_and_port
 
     try:
         addresses = [host_and_port(address.strip()) for address in cluster.split(",")] if cluster else []

@@ -1,18 +1,18 @@
 """The archive's readings as the samples that Prometheus would have scraped, one a day."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import zip_longest
 
+from msgspec import structs
 from prometheus_client import Metric
 
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, SECOND
 from corrwatch.history.store import Point
-from corrwatch.market_info import MarketInfo
-from corrwatch.metrics.alerts import score_families
+from corrwatch.metrics.alerts import ALERT_LABELS, score_families
 from corrwatch.metrics.family import family
 from corrwatch.metrics.readings import gauge_families, timestamp_family
+from corrwatch.settings.watches import Watch
 
 # A block that reaches into Prometheus's last three hours makes its next restart drop scraped samples.
 MARGIN = 3 * HOUR
@@ -20,27 +20,31 @@ MARGIN = 3 * HOUR
 HOLD = 7 * DAY
 
 
-def past_samples(archive: Archive, markets: Iterable[MarketInfo], now: int) -> set[Point]:
+def past_samples(archive: Archive, watches: Iterable[Watch], now: int) -> set[Point]:
     end = now - MARGIN
-    samples = {sample for info in markets for sample in _readings(archive, info, end)}
-    for logged in archive.alerts.between():
+    return {
+        sample for watch in watches for find in (_readings, _alerts) for sample in find(archive, watch, end)
+    }
+
+
+def _alerts(archive: Archive, watch: Watch, end: int) -> Iterator[Point]:
+    for logged in archive.watch(watch.name).alerts.between():
         alert = logged.alert
-        if logged.day is not None and logged.status != "retracted" and alert.time < end:
-            row = logged.market, alert.name, alert.time / SECOND
-            event = family("alert_event_timestamp_seconds", "", "market alert", [row])
-            samples.update(_stamped([event], [alert.time]))
-    return samples
+        if logged.status != "retracted" and alert.time < end:
+            row = logged.market, watch.name, alert.name, alert.time / SECOND
+            event = family("alert_event_timestamp_seconds", "", ALERT_LABELS, [row])
+            yield from _stamped([event], [alert.time])
 
 
-def _readings(archive: Archive, info: MarketInfo, end: int) -> Iterator[Point]:
+def _readings(archive: Archive, watch: Watch, end: int) -> Iterator[Point]:
     # Labelled gauges are rankings of the present, and would each add a series for every name that ever led.
-    info = replace(info, gauges=tuple(gauge for gauge in info.gauges if not gauge.label))
-    days = archive.records.readings(info.name)
+    gauges = [gauge for gauge in watch.kind.presentation.gauges if not gauge.label]
+    days, owner = archive.watch(watch.name).records.readings(), (watch.market.name, watch.name)
     for day, following in zip_longest(days, days[1:]):
         families = [
-            *gauge_families(info, day.reading, {}),
-            *score_families({(info.name, alert): score for alert, score in day.reading.scores.items()}),
-            timestamp_family({info.name: day}),
+            *gauge_families(watch.kind.name, gauges, {watch.name: structs.replace(day.reading, live={})}),
+            *score_families({(*owner, alert): score for alert, score in day.reading.scores.items()}),
+            timestamp_family({owner: day}),
         ]
         last = min(end, day.until + HOLD, following.until if following else end)
         yield from _stamped(families, range(day.until, last, DAY))

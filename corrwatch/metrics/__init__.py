@@ -1,5 +1,6 @@
 """`/metrics`, read from the archive. A value that does not exist has no sample."""
 
+import time
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,17 +17,15 @@ from corrwatch.view import ServiceView
 class _ServiceCollector(Collector):
     def __init__(self, view: ServiceView) -> None:
         self._view = view
-        # Each row read from SQLite lets go of the GIL, so a market's records are read only when they change.
-        self._current = lru_cache(2 * len(view.markets))(lambda market, *version: view.current(market))
+        # Each row read from SQLite lets go of the GIL, so a watch's records are read only when they change.
+        self._current = lru_cache(2 * len(view.watches))(
+            lambda name, *version: view.current(view.settings.watches[name])
+        )
 
     def collect(self) -> Iterator[Metric]:
-        view = self._view
-        # The watermark decides when live values are stale.
-        current = {
-            name: self._current(name, status.revision, status.watermark // MINUTE)
-            for name, status in view.status.items()
-        }
-        yield from reading_families(view.markets, current)
+        view, minute = self._view, time.time_ns() // MINUTE  # Values between closes go stale by the clock.
+        current = {name: self._current(name, status.version, minute) for name, status in view.watches.items()}
+        yield from reading_families(view.settings.watches, current)
         yield from alert_families(view, current)
         yield from operation_families(view, current)
 

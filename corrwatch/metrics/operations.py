@@ -8,24 +8,26 @@ from prometheus_client import Metric
 
 from corrwatch.clock import SECOND
 from corrwatch.metrics.family import family
-from corrwatch.status import MarketStatus
+from corrwatch.status import MarketStatus, WatchStatus
 from corrwatch.view import Current, ServiceView
 
 _VERSION = version("corrwatch")
 
-_OF_STATUS: tuple[tuple[str, str, Callable[[MarketStatus], float | None]], ...] = (
+_OF_MARKET: tuple[tuple[str, str, Callable[[MarketStatus], float | None]], ...] = (
     ("broker_up", "1 while Kafka answers.", lambda status: status.lag is not None),
     ("lag_messages", "Messages in Kafka that are not read yet.", lambda status: status.lag),
     ("watermark_timestamp_seconds", "Periods up to here are closed.", lambda s: s.watermark / SECOND or None),
     ("event_timestamp_seconds", "The newest event time read.", lambda s: s.newest_event / SECOND or None),
+)
+_OF_WATCH: tuple[tuple[str, str, Callable[[WatchStatus], float]], ...] = (
     (
         "waiting_periods",
         "Periods that are due but not yet measured.",
         lambda status: status.waiting_periods(),
     ),
-    ("measured_periods_total", "Periods measured, corrections included.", lambda s: s.measured_days),
+    ("measured_periods_total", "Periods measured, corrections included.", lambda s: s.measured_periods),
     ("measure_seconds_total", "Time spent measuring, the pool's included.", lambda s: s.measure_seconds),
-    ("measure_failing", "1 while measuring meets a fault.", lambda status: status.failed),
+    ("measure_failing", "1 while measuring meets a fault.", lambda status: status.failure is not None),
 )
 
 
@@ -33,6 +35,13 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     archive = view.archive
     flags = (str(view.simulated).lower(), str(view.replay).lower())
     yield family("info", "The running service.", "version simulated replay", [(_VERSION, *flags, 1)])
+    owners = {name: (watch.market.name, name) for name, watch in view.settings.watches.items()}
+    yield family(
+        "watch_info",
+        "1 for each watch.",
+        "market watch kind",
+        [(*owners[name], watch.kind.name, 1) for name, watch in view.settings.watches.items()],
+    )
     yield family(
         "rows_total",
         "Rows offered to the archive: used, ignored as not wanted, or rejected as faulty.",
@@ -40,21 +49,24 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
         [
             (name, outcome, reason, rows)
             for name in view.markets
-            for (outcome, reason), rows in {("used", ""): 0, **archive.intake.tally(name).counts}.items()
+            for (outcome, reason), rows in {
+                ("used", ""): 0,
+                **archive.market(name).intake.tally().counts,
+            }.items()
         ],
     )
     yield family(
         "lost_messages_total",
         "Messages that Kafka deleted before they were read.",
         "market",
-        [(name, archive.intake.recall(name, "lost_messages", 0)) for name in view.markets],
+        [(name, archive.memos(name).get("lost_messages", 0)) for name in view.markets],
     )
     yield family(
         "flagged_facts",
         "Facts that the indicator set aside on the day of the latest reading.",
-        "market reason",
+        "market watch reason",
         [
-            (name, *item)
+            (*owners[name], *item)
             for name, now in current.items()
             if now.latest
             for item in now.latest.reading.flagged.items()
@@ -62,14 +74,15 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     )
     yield family(
         "warmup_ratio",
-        "How far warm-up has come towards a market's reading, or an alert; 1 when done.",
-        "market goal",
-        [(name, *item) for name, now in current.items() for item in _warmup(now).items()],
+        "How far warm-up has come towards a watch's reading, or an alert; 1 when done.",
+        "market watch goal",
+        [(*owners[name], *item) for name, now in current.items() for item in _warmup(now).items()],
     )
-    for name, help, value in _OF_STATUS:
-        yield family(
-            name, help, "market", [(market, value(status)) for market, status in view.status.items()]
-        )
+    for name, help, of_market in _OF_MARKET:
+        yield family(name, help, "market", [(market, of_market(one)) for market, one in view.markets.items()])
+    for name, help, of_watch in _OF_WATCH:
+        rows = [(*owners[watch], of_watch(one)) for watch, one in view.watches.items()]
+        yield family(name, help, "market watch", rows)
     yield family("archive_bytes", "The size of the archive.", "", [(archive.database.size(),)])
     free = shutil.disk_usage(view.settings.data_dir).free
     yield family("disk_free_bytes", "Free space on the archive's disk.", "", [(free,)])

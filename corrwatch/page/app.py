@@ -10,7 +10,6 @@ from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.routing import Map, Rule
 from werkzeug.utils import redirect
 
-from corrwatch.alerts.catalogue import CATALOGUE
 from corrwatch.archive.facts import LAST_DAY
 from corrwatch.clock import DAY, SECOND, to_date, to_datetime, to_day
 from corrwatch.page.assets import Document, assets
@@ -18,6 +17,7 @@ from corrwatch.page.cache import PageCache
 from corrwatch.page.day import day_page, matrix_figures, open_day
 from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.page.overview import overview
+from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 from corrwatch.visual.rendering import templates
 
@@ -38,8 +38,8 @@ _ROUTES = Map(
     Rule(path, endpoint=method, methods=["GET"])
     for path, method in {
         "/": "front",
-        "/history/<market>": "history",
-        "/day/<market>/<name>": "day",
+        "/history/<name>": "history",
+        "/day/<name>/<when>": "day",
         "/runbook": "runbook",
         "/static/<name>": "asset",
     }.items()
@@ -55,12 +55,17 @@ class _Page:
 
     def __init__(self, view: ServiceView) -> None:
         self._view = view
-        self._histories = PageCache[ReadingHistory](len(view.markets))
-        self._plots = PageCache[Document](len(view.markets))
+        self._histories = PageCache[ReadingHistory](len(view.watches))
+        self._plots = PageCache[Document](len(view.watches))
         self._days = PageCache[Document](DAYS_KEPT)
         self._front = PageCache[Document](1)
         self._templates = templates("corrwatch.page")
-        self._templates.globals |= {"view": view, "catalogue": CATALOGUE, "assets": assets}
+        self._templates.globals |= {
+            "view": view,
+            "catalogue": view.settings.catalogue,
+            "watches": view.settings.watches,
+            "assets": assets,
+        }
         self._templates.filters |= {"date": to_date, "datetime": to_datetime}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -81,43 +86,43 @@ class _Page:
         now = time.time_ns()
 
         def build() -> Document:
-            histories = {market: self._history(market) for market in self._view.markets}
+            histories = {name: self._history(name) for name in self._view.watches}
             recent = self._view.archive.alerts.recent(RECENT_ALERTS)
             return self._render("front.html", "", page=overview(self._view, histories, now), recent=recent)
 
         return self._front.get("/", now // SECOND, build).respond(request)
 
-    def history(self, request: Request, market: str) -> Response:
-        """The front page's plots of one market. They are apart since they are large and change seldom."""
-        history, view = self._history(market), self._view
-        info = view.markets[market]
+    def history(self, request: Request, name: str) -> Response:
+        """The front page's plots of one watch. They are apart since they are large and change seldom."""
+        watch, history = self._watch(name), self._history(name)
 
         def build() -> Document:
             latest = history.before(LAST_DAY)
-            opened = None if latest is None else open_day(view, info, latest)
-            charts, matrices = chart_figures(info, history), matrix_figures(opened) if opened else []
+            opened = None if latest is None else open_day(self._view, watch, latest)
+            charts = chart_figures(watch.kind.presentation, history)
+            matrices = matrix_figures(opened) if opened else []
             return self._render(
-                "history.html", "", info=info, latest=latest, charts=charts, matrices=matrices
+                "history.html", "", watch=watch, latest=latest, charts=charts, matrices=matrices
             )
 
-        return self._plots.get(market, history.revision, build).respond(request)
+        return self._plots.get(name, history.version, build).respond(request)
 
-    def day(self, request: Request, market: str, name: str) -> Response:
-        history, info = self._history(market), self._view.markets[market]
+    def day(self, request: Request, name: str, when: str) -> Response:
+        watch, history = self._watch(name), self._history(name)
         if "date" in request.args:  # From the date picker.
             return redirect(str(to_date(_parse_day(request.args["date"]))))
-        if name == "latest":
+        if when == "latest":
             # The cached history can be a moment behind the alert whose link this is.
-            latest = self._view.archive.records.latest(market)
+            latest = self._view.archive_of(watch).records.latest()
             day = latest.day if latest else time.time_ns() // DAY
         else:
-            day = _parse_day(name)
+            day = _parse_day(when)
 
         def build() -> Document:
-            page = day_page(self._view, info, history, day)
-            return self._render("day.html", "../../", info=info, day=day, history=history, page=page)
+            page = day_page(self._view, watch, history, day)
+            return self._render("day.html", "../../", watch=watch, day=day, history=history, page=page)
 
-        return self._days.get((market, day), history.revision, build).respond(request)
+        return self._days.get((name, day), history.version, build).respond(request)
 
     def runbook(self, request: Request) -> Response:
         up = {active.entry.name for active in self._view.active_alerts()}
@@ -128,13 +133,16 @@ class _Page:
             raise NotFound
         return assets()[name].respond(request, immutable=request.args.get("v") == assets()[name].digest)
 
-    def _history(self, market: str) -> ReadingHistory:
-        view = self._view
-        if market not in view.markets:
-            raise NotFound(f"This service watches {', '.join(view.markets)}, and no market called {market}.")
-        revision = view.status[market].revision
+    def _watch(self, name: str) -> Watch:
+        watches = self._view.settings.watches
+        if name not in watches:
+            raise NotFound(f"This service watches {', '.join(watches)}, and nothing called {name}.")
+        return watches[name]
+
+    def _history(self, name: str) -> ReadingHistory:
+        watch, version = self._watch(name), self._view.watches[name].version
         return self._histories.get(
-            market, revision, lambda: ReadingHistory.read(view.archive, view.markets[market], revision)
+            name, version, lambda: ReadingHistory.read(self._view.archive_of(watch), watch, version)
         )
 
     def _render(self, template: str, root: str, **values: object) -> Document:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from corrwatch.archive.alerts import Logged
 from corrwatch.clock import to_date
-from corrwatch.market_info import DayView, MarketInfo
+from corrwatch.markets.presentation import DayView, Presentation
 from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.records import Reading, Record
+from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import Scale, heatmap
@@ -32,25 +33,26 @@ class DayPage:
     matrices: Sequence[Figure]
     movers: Figure | None
     context: Sequence[Figure]
-    """The market's indicator around the day."""
+    """The watch's indicator around the day."""
     coverage: Sequence[tuple[str, float]]
     """The least complete first."""
     tables: Sequence[Table]
 
 
-def open_day(view: ServiceView, info: MarketInfo, day: int) -> DayView | None:
-    return _OPENER.submit(info.view_day, view.archive, view.settings, day).result()
+def open_day(view: ServiceView, watch: Watch, day: int) -> DayView | None:
+    return _OPENER.submit(watch.kind.view_day, view.archive_of(watch), watch.settings, day).result()
 
 
-def day_page(view: ServiceView, info: MarketInfo, history: ReadingHistory, day: int) -> DayPage:
-    record = view.archive.records.get(info.name, day)
-    opened = open_day(view, info, day) if record else None
+def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int) -> DayPage:
+    archive, info = view.archive_of(watch), watch.kind.presentation
+    record = archive.records.get(day)
+    opened = open_day(view, watch, day) if record else None
     reading = record.reading if record else Reading()
     around = history.between(day - _CONTEXT_DAYS, day + _CONTEXT_DAYS)
     tables = [_similar(info, history, opened)] if opened and opened.similar else []
     return DayPage(
         record,
-        view.archive.alerts.of_day(info.name, day),
+        archive.alerts.between(day, day),
         list(_stats(info, reading)),
         matrix_figures(opened) if opened else [],
         _movers(opened) if opened and opened.movers else None,
@@ -82,7 +84,7 @@ def _largest(cells: NDArray[np.float64]) -> float:
     return float(np.nan_to_num(np.abs(cells)).max().round(6))
 
 
-def _stats(info: MarketInfo, reading: Reading) -> Iterator[Stat]:
+def _stats(info: Presentation, reading: Reading) -> Iterator[Stat]:
     """Each chart's headline value on this day, with its other values beneath."""
     for chart in info.charts:
         headline, *others = chart.lines
@@ -103,7 +105,7 @@ def _movers(opened: DayView) -> Figure:
     return small_multiples("Top movers", panels, caption=opened.mover_unit, height=160)
 
 
-def _similar(info: MarketInfo, history: ReadingHistory, opened: DayView) -> Table:
+def _similar(info: Presentation, history: ReadingHistory, opened: DayView) -> Table:
     key, legend = next(iter(info.charts[0].lines.items()))
     headlines = dict(zip(history.days.tolist(), history.columns[key].tolist(), strict=True))
     rows = [

@@ -1,4 +1,4 @@
-"""A market's daily readings as columns, and their plots."""
+"""A watch's daily readings as columns, and their plots."""
 
 from dataclasses import dataclass
 from typing import Self, Unpack
@@ -6,17 +6,17 @@ from typing import Self, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from corrwatch.alerts.catalogue import CATALOGUE
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.archive.facts import LAST_DAY
-from corrwatch.market_info import Chart, MarketInfo
+from corrwatch.markets.presentation import Chart, Presentation
+from corrwatch.settings.watches import Watch
 from corrwatch.visual.figure import Figure, Options
 from corrwatch.visual.plots import Series, Style, lines, timeline
 
 
 @dataclass(frozen=True)
 class ReadingHistory:
-    revision: int
+    version: int
     days: NDArray[np.int64]
     columns: dict[str, NDArray[np.float64]]
     """Each charted value by day; NaN where it does not exist."""
@@ -24,22 +24,24 @@ class ReadingHistory:
     """By day, the title of the warning or critical alert that its close raised, or would have."""
 
     @classmethod
-    def read(cls, archive: Archive, info: MarketInfo, revision: int) -> Self:
-        readings = archive.records.readings(info.name)
-        keys = {key for chart in info.charts for key in chart.lines}
+    def read(cls, archive: WatchArchive, watch: Watch, version: int) -> Self:
+        readings = archive.records.readings()
+        entries = {entry.name: entry for entry in watch.kind.alerts}
+        keys = {key for chart in watch.kind.presentation.charts for key in chart.lines}
         columns = {key: np.array([one.reading.values.get(key) for one in readings], float) for key in keys}
         alerts = {
             logged.day: entry.title
             for logged in archive.alerts.between()
-            if logged.market == info.name and logged.day is not None and logged.status != "retracted"
-            if not (entry := CATALOGUE[logged.alert.name]).intraday and entry.severity != "info"
+            if logged.day is not None and logged.status != "retracted"
+            if not (entry := entries[logged.alert.name]).intraday
+            and watch.severity(entry) not in ("info", None)
         }
-        return cls(revision, np.array([one.day for one in readings], np.int64), columns, alerts)
+        return cls(version, np.array([one.day for one in readings], np.int64), columns, alerts)
 
     def between(self, first: int, last: int) -> Self:
         kept = (first <= self.days) & (self.days <= last)
         columns = {key: column[kept] for key, column in self.columns.items()}
-        return type(self)(self.revision, self.days[kept], columns, self.alerts)
+        return type(self)(self.version, self.days[kept], columns, self.alerts)
 
     def before(self, day: int) -> int | None:
         earlier = self.days[self.days < day]
@@ -60,8 +62,8 @@ def line_style(key: str) -> Style:
     return "reference" if key.endswith("null") else "line"
 
 
-def chart_figures(info: MarketInfo, history: ReadingHistory, **options: Unpack[Options]) -> list[Figure]:
-    """The market's charts that have anything to show. The first one with lines also marks the alerts."""
+def chart_figures(info: Presentation, history: ReadingHistory, **options: Unpack[Options]) -> list[Figure]:
+    """The watch's charts that have anything to show. The first one with lines also marks the alerts."""
     charts = [chart for chart in info.charts if history.exists(next(iter(chart.lines))).any()]
     marked = next((chart for chart in charts if not chart.states), None)
     figures = []

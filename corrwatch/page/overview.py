@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from connectors.rows import Tally
-from corrwatch.alerts.catalogue import CATALOGUE, Severity
+from corrwatch.adoption import advice
+from corrwatch.alerts.catalogue import Severity
 from corrwatch.archive.intake import Reject
 from corrwatch.clock import DAY, to_date
-from corrwatch.market_info import MarketInfo
 from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
 from corrwatch.records import Need
+from corrwatch.settings.watches import Watch
 from corrwatch.status import MarketStatus
 from corrwatch.view import Active, Current, ServiceView
 
@@ -29,13 +30,13 @@ class Remark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class MarketCard:
-    info: MarketInfo
+class WatchCard:
+    watch: Watch
     current: Current
     status: MarketStatus
     state: Remark
     doubts: Sequence[str]
-    """Why this market's silence might mean nothing."""
+    """Why this watch's silence might mean nothing."""
     lacks: Sequence[Need]
     strokes: Sequence[Stroke]
     tally: Tally
@@ -48,25 +49,25 @@ class Overview:
     trust: Sequence[Remark]
     active: Sequence[Active]
     """The gravest first."""
-    cards: Sequence[MarketCard]
+    cards: Sequence[WatchCard]
 
 
 def overview(view: ServiceView, histories: dict[str, ReadingHistory], now: int) -> Overview:
     active = sorted(view.active_alerts(), key=lambda one: -get_args(Severity).index(one.severity))
-    cards = [_card(view, view.markets[name], history, active, now) for name, history in histories.items()]
-    doubts = [Remark("warning", f"{card.info.title}: {doubt}") for card in cards for doubt in card.doubts]
+    cards = [
+        _card(view, view.settings.watches[name], history, active, now) for name, history in histories.items()
+    ]
+    doubts = [Remark("warning", f"{card.watch.title}: {doubt}") for card in cards for doubt in card.doubts]
     warming = [
-        Remark("waiting", f"{card.info.title}: {'warming up' if card.current.needs else 'no data yet'}.")
+        Remark("waiting", f"{card.watch.title}: {'warming up' if card.current.needs else 'no data yet'}.")
         for card in cards
         if card.lacks or not card.current.latest
     ]
-    trust = [*doubts, *warming] or [
-        Remark("good", "Every market is warmed up, and its readings are current.")
-    ]
+    trust = [*doubts, *warming] or [Remark("good", "Every watch is warmed up, and its readings are current.")]
     return Overview(_verdict(active, cards), trust, active, cards)
 
 
-def _verdict(active: Sequence[Active], cards: Sequence[MarketCard]) -> Remark:
+def _verdict(active: Sequence[Active], cards: Sequence[WatchCard]) -> Remark:
     if len(active) == 1:
         return Remark(active[0].severity, active[0].entry.title)
     if active:
@@ -83,12 +84,12 @@ def _is_armed(current: Current) -> bool:
 
 
 def _card(
-    view: ServiceView, info: MarketInfo, history: ReadingHistory, active: Sequence[Active], now: int
-) -> MarketCard:
-    current = view.current(info.name)
-    own = [one for one in active if one.logged.market == info.name]
-    doubts = list(_doubts(view, info.name, current, own, now))
-    if alarm := next((one for one in own if one.entry.market), None):
+    view: ServiceView, watch: Watch, history: ReadingHistory, active: Sequence[Active], now: int
+) -> WatchCard:
+    current = view.current(watch)
+    own = [one for one in active if _concerns(one, watch)]
+    doubts = list(_doubts(view, watch, current, own, now))
+    if alarm := next((one for one in own if not one.entry.operational), None):
         state = Remark(alarm.severity, "alert")
     elif doubts:
         state = Remark("warning", "check the data")
@@ -96,33 +97,39 @@ def _card(
         state = Remark("good", "watching")
     else:
         state = Remark("waiting", "warming up" if current.needs else "no data yet")
-    return MarketCard(
-        info,
+    intake = view.archive.market(watch.market.name).intake
+    return WatchCard(
+        watch,
         current,
-        view.status[info.name],
+        view.markets[watch.market.name],
         state,
         doubts,
         lacks=[need for need in current.needs if not need.met],
-        strokes=sparkline(info.charts[0], history),
-        tally=view.archive.intake.tally(info.name),
-        rejects=view.archive.intake.rejects(info.name),
+        strokes=sparkline(watch.kind.presentation.charts[0], history),
+        tally=intake.tally(),
+        rejects=intake.rejects(),
     )
 
 
+def _concerns(active: Active, watch: Watch) -> bool:
+    """Trouble with a market is trouble for each of its watches."""
+    return active.logged.watch == (watch.market.name if active.entry.scope == "market" else watch.name)
+
+
 def _doubts(
-    view: ServiceView, market: str, current: Current, own: Sequence[Active], now: int
+    view: ServiceView, watch: Watch, current: Current, own: Sequence[Active], now: int
 ) -> Iterator[str]:
-    status = view.status[market]
-    if status.failed:
+    status = view.watches[watch.name]
+    if status.failure:
         yield "measuring fails; the service's log says why."
-    if status.lag is None:
+    if view.markets[watch.market.name].lag is None:
         yield "the broker is not answering."
     if status.waiting_periods() >= _DAYS_BEHIND:
         yield f"{status.waiting_periods():,} days are still to be measured."
     elif current.latest and not view.replay and now - current.latest.until > _STALE_AFTER:
         yield f"the newest reading is of {to_date(current.latest.day)}."
-    yield from (f"{one.entry.title}." for one in own if not one.entry.market)
-    for entry in CATALOGUE.values():
-        if entry.market == market and view.severity(entry.name) is None:
+    yield from (f"{one.entry.title}." for one in own if one.entry.operational)
+    for entry in watch.kind.alerts:
+        if watch.severity(entry) is None:
             yield f"{entry.name} is switched off."
-    yield from status.notices
+    yield from advice(view.archive, watch)

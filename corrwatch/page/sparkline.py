@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corrwatch.market_info import Chart
+from corrwatch.markets.presentation import Chart
 from corrwatch.page.history import ReadingHistory, line_style
 
 READINGS = 90

@@ -1,12 +1,9 @@
-"""What a market's report is asked, and what it answers with.
-
-Each market has `corrwatch.markets.<market>.report.build(archive, settings, request) -> Report`.
-"""
+"""What a kind's report is asked, and what it answers with."""
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Any
 
 from corrwatch.markets.stored import Map
 from corrwatch.visual.figure import Figure
@@ -15,23 +12,15 @@ from corrwatch.visual.tables import Stat, Table
 
 @dataclass(frozen=True)
 class ReportRequest:
-    """The options of `corrwatch report`. A market opens the files, and raises InputError on a bad one."""
+    """The options of `corrwatch report`. A kind opens the files, and raises InputError on a bad one."""
 
     start: dt.date | None = None
     end: dt.date | None = None
     """The last day, inclusive."""
-    events: Path | None = None
-    """FX: scheduled news."""
-    sectors: Path | None = None
-    """Equity: each symbol's sector."""
-    prices: Path | None = None
-    """XRP: daily prices."""
-    wallets: Path | None = None
-    """XRP: the wallets to follow, which overrule `panel`."""
-    panel: str = "monitor"
-    """XRP: "monitor" or "paper"."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the kind's own that were given."""
     run: Map = map
-    """XRP: where weeks are embedded."""
+    """Where heavy mathematics is done."""
 
 
 @dataclass(frozen=True)

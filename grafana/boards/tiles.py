@@ -1,10 +1,10 @@
 """Tiles that the overview shares with the other dashboards."""
 
-from corrwatch.alerts.catalogue import CATALOGUE
+from grafana.catalogue import CATALOGUE
 from grafana.panels import WARMING_UP, Line, Panel, bars, number
 from grafana.queries import SCOPE, now
 
-OF_MARKETS = 'alert=~"{}"'.format("|".join(entry.name for entry in CATALOGUE.values() if entry.market))
+OF_MARKETS = 'alert=~"{}"'.format("|".join(entry.name for entry in CATALOGUE.values() if entry.kind))
 OF_OPERATIONS = OF_MARKETS.replace("=~", "!~")
 UNKNOWN = "Unknown"
 

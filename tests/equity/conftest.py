@@ -10,10 +10,11 @@ from connectors.rows import Rows
 from connectors.simulator import equity as simulator
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from flows.backfill import load, measure
 from flows.equity import MARKET
+from flows.markets import KINDS
 
 FIRST, LAST = date(2021, 1, 4), date(2022, 12, 30)
 
@@ -24,14 +25,14 @@ def backfill(tmp_path_factory):
 
     def run(*tables, **equity):
         settings, stop = (
-            Settings(data_dir=tmp_path_factory.mktemp("equity"), equity=equity),
+            settings_from(KINDS, data_dir=tmp_path_factory.mktemp("equity"), equity=equity),
             threading.Event(),
         )
         with Archive(settings.data_dir, writable=True) as archive:
             for table in tables:
                 load(MARKET, [Rows(pa.table(table), str)], archive, settings, stop)
                 measure(MARKET, archive, settings, MarketStatus(), stop)
-            stored = archive.records.newest("equity", 10_000)[::-1]
+            stored = archive.watch("equity").records.newest(10_000)[::-1]
         readings = {to_date(one.day): one.reading for one in stored}
         alerts = {(day, alert.name): alert for day, reading in readings.items() for alert in reading.alerts}
         return SimpleNamespace(settings=settings, readings=readings, alerts=alerts)

@@ -12,7 +12,7 @@ from connectors.decoding.equity import PriceKind
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import HOUR, to_day
 from flows.equity import MARKET
-from flows.market import Context, Period
+from flows.kind import Context, Period
 
 CALM = date(2022, 6, 1)
 
@@ -33,9 +33,9 @@ def notes(run):
 def measure_again(simulated, archive, day, pool_map, *, closed=True, kinds=tuple(PriceKind)):
     monitor = MARKET.monitor(Context(simulated.settings, archive, SimpleNamespace(map=pool_map)))
     day = to_day(day)
-    facts = archive.facts.read("equity", day, MARKET.reduce).filter(pc.field("kind").isin(kinds))
+    facts = archive.market("equity").facts.read(day, MARKET.reduce).filter(pc.field("kind").isin(kinds))
     end = MARKET.schedule(simulated.settings).day_end(day)
-    earlier = archive.records.before("equity", day, monitor.memory)
+    earlier = archive.watch("equity").records.before(day, monitor.memory)
     return monitor.measure(Period(day, end if closed else end - HOUR, closed), facts, earlier)
 
 

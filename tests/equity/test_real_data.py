@@ -28,7 +28,7 @@ def assert_no_refit_fires_stress(run, closes):
             old, new = run.readings[before].values, run.readings[day].values
             state = old["state"]
             if old["model_date"] != new["model_date"]:
-                model = QuarterModel.of(archive.cache.get("equity", f"model/{new['model_date']}"))
+                model = QuarterModel.of(archive.watch("equity").cache.get(f"model/{new['model_date']}"))
                 epoch = returns.loc[:before, list(model.symbols)].tail(20).to_numpy()
                 state = model.states.place(factor(epoch)).state
                 renumbered += state != old["state"]

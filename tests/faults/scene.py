@@ -55,7 +55,7 @@ class Scene:
         """Each row was counted once, and the results are those of a run without faults."""
         for market, rows in self.sent.items():
             with Archive(self.data_dir) as archive:
-                assert archive.intake.tally(market).total() == rows
+                assert archive.market(market).intake.tally().total() == rows
             assert results(self.data_dir, market) == results(reference(market), market)
 
 

@@ -97,7 +97,7 @@ def test_an_older_copy_put_under_a_writer_is_not_spoiled(replace, by_backup, loa
         whole = older.read_bytes()
         replace(older, folder / FILE_NAME)
         with pytest.raises(InputError, match="replaced while in use"):
-            archive.intake.remember("fx", "anything", 1)
+            archive.memos("fx").put("anything", 1)
     with pytest.raises(InputError, match=r"Delete .*-wal"):
         Archive(folder)
     assert (folder / FILE_NAME).read_bytes() == whole

@@ -16,7 +16,7 @@ from connectors.kafka.positions import Progress
 from connectors.kafka.producer import Publisher
 from connectors.kafka.reader import Share, TopicReader
 from corrwatch.archive import Archive
-from flows.watermark import RECOVERY, Watermark
+from flows.ingest.watermark import RECOVERY, Watermark
 from tests.faults.scene import Scene, last_words, parts_of
 from tests.support.servers import free_port, wait_until
 from tests.support.simulated import days_of
@@ -247,5 +247,5 @@ def test_latest_skips_history_once_and_never_again(scene):
     with scene.run() as service:
         scene.settle(service)
     with Archive(scene.data_dir) as archive:
-        assert archive.intake.tally("fx").total() == len(days[1])
-        assert len(archive.facts.days("fx")) == 1
+        assert archive.market("fx").intake.tally().total() == len(days[1])
+        assert len(archive.market("fx").facts.days()) == 1

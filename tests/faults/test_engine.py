@@ -12,10 +12,10 @@ from corrwatch.archive import Archive
 from corrwatch.archive.facts import FIRST_DAY
 from corrwatch.status import MarketStatus
 from flows import service
-from flows.agenda import Mode
 from flows.engine import ArchiveSink, Cluster, GeneratorSource, run_flow, to_archive
-from flows.market import Context
+from flows.kind import Context
 from flows.markets import market_named
+from flows.measure.scheduler import Mode
 from tests.support.servers import wait_until
 from tests.support.simulated import results, settings_for
 
@@ -57,12 +57,12 @@ def test_a_fault_in_the_mathematics_is_logged_and_tried_again(loaded, reference,
     monkeypatch.setattr(service, "_RETRY_AFTER", 0.01)
     with Archive(folder, writable=True) as archive:
         archive.database.change("DELETE FROM records")
-        archive.worklist.reopen_after("fx", FIRST_DAY)
+        archive.watch("fx").worklist.reopen_after(FIRST_DAY)
         context = Context(settings_for(folder), archive, pool=None)
         arguments = replace(fx, monitor=flaky), context, status, Mode.LIVE, stop
         measuring = threading.Thread(target=service._keep_measuring, args=arguments, daemon=True)
         measuring.start()
-        wait_until(lambda: not archive.worklist.waiting("fx"), what="every day")
+        wait_until(lambda: not archive.watch("fx").worklist.waiting(), what="every day")
         stop.set()
         measuring.join()
     assert "ZeroDivisionError" in caplog.text

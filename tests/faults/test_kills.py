@@ -142,6 +142,6 @@ def test_a_killed_backfill_stores_all_or_nothing_and_can_be_run_again(market, mo
         call = 1 if moment in (IN_POOL, CACHED) else chance.randint(2, 100)
         die(scene.corrwatch, moment, call, "backfill", market, "rows.parquet")
         with Archive(scene.data_dir) as archive:
-            assert bool(archive.facts.days(market)) == (moment != FACTS)
+            assert bool(archive.market(market).facts.days()) == (moment != FACTS)
     scene.corrwatch("backfill", market, "rows.parquet")
     assert results(scene.data_dir, market) == results(reference(market), market)

@@ -11,16 +11,18 @@ import pytest
 from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.listener import listening
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from corrwatch.view import ServiceView
-from flows.markets import market_named
+from flows.markets import KINDS, market_named
 from tests.support.servers import free_port, wait_until
 
 
 @pytest.fixture
 def view(tmp_path):
-    settings = Settings(data_dir=tmp_path, listen=f"127.0.0.1:{free_port()}", hosts="Risk.example")
+    settings = settings_from(
+        KINDS, data_dir=tmp_path, listen=f"127.0.0.1:{free_port()}", hosts="Risk.example"
+    )
     with Archive(tmp_path, writable=True) as archive:
         view = ServiceView(archive, settings, {"fx": market_named("fx").info}, {"fx": MarketStatus()})
         with listening(view):

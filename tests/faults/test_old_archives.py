@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from corrwatch.adoption import METHOD_REVISION
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME, FORMAT
 from corrwatch.archive.upkeep import verify
-from corrwatch.revision import METHOD_REVISION
 from tests.support.simulated import days_of, load, results, settings_for
 
 SETTINGS = {
@@ -34,11 +34,11 @@ def test_it_opens_and_its_facts_still_give_its_readings(version, market, tmp_pat
     (_, *stored), _ = results(tmp_path, market)
     with Archive(tmp_path, writable=True) as archive:
         verify(archive.database)
-        assert (archive.intake.tally(market).total(), len(stored)) == EXPECTED[market]
-        assert archive.intake.positions(market)
-        same_method = archive.intake.recall(market, "method").startswith(f"{METHOD_REVISION}:")
+        assert (archive.market(market).intake.tally().total(), len(stored)) == EXPECTED[market]
+        assert archive.market(market).intake.positions()
+        same_method = archive.memos(market).get("method").startswith(f"{METHOD_REVISION}:")
         # The last days are measured again, from their facts and the stored records before them.
-        archive.worklist.reopen_after(market, archive.worklist.newest_day(market) - 3)
+        archive.watch(market).worklist.reopen_after(archive.market(market).facts.newest_day() - 3)
 
     _, measured = load(market, days_of(market)[0][:0], settings_for(tmp_path, **SETTINGS))
     (_, *again), _ = results(tmp_path, market)

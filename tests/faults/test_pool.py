@@ -10,7 +10,7 @@ import pytest
 
 from connectors.errors import InputError
 from flows.engine import Stopped
-from flows.pool import ProcessPool
+from flows.service.pool import ProcessPool
 from tests.support.servers import wait_until
 
 

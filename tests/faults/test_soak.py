@@ -105,7 +105,7 @@ def payments(day, count):
 def test_a_stored_payment_takes_under_100_bytes(count, tmp_path):
     size = bytes_a_day("xrp", [payments(day, count) for day in range(2)], tmp_path)
     with Archive(tmp_path) as archive:
-        assert archive.facts.count("xrp", 18_001) == count
+        assert archive.market("xrp").facts.count(18_001) == count
     print(f"xrp, {count:,} payments: {size / MB:.1f} MB a day, {size / count:.0f} bytes each")
     assert size / count < 100
 

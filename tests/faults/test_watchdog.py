@@ -11,11 +11,11 @@ from connectors.rows import Tally
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
 from corrwatch.records import Alert, Reading, Record
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from corrwatch.view import ServiceView
-from flows.markets import market_named
-from flows.watchdog import TEST_FILE, Watchdog
+from flows.markets import KINDS, market_named
+from flows.service.watchdog import TEST_FILE, Watchdog
 
 
 def at(text):
@@ -25,9 +25,9 @@ def at(text):
 class Watched:
     def __init__(self, archive, market, start, replay=False):
         self.archive, self.market, self.now = archive, market_named(market), at(start)
-        self.settings = Settings(data_dir=archive.database.path.parent)
+        self.settings = settings_from(KINDS, data_dir=archive.database.path.parent)
         self.replay = replay
-        archive.worklist.pull_back(market, self.now // DAY, 0)
+        archive.market(market).mark_changed(self.now // DAY, 0)
         self.restart()
 
     def restart(self):
@@ -107,14 +107,14 @@ def test_rejected_rows_need_both_a_number_and_a_share(watch, used, rejected, fir
     tally.count("used", rows=used)
     tally.count("rejected", "bad_time", rejected)
     tally.keep("bad_time", "a place", "a row")
-    watched.archive.intake.add_tally("xrp", tally, watched.now)
+    watched.archive.market("xrp").intake.add_tally(tally, watched.now)
     assert ("rejected_rows" in watched.after(14)) == fires
     assert "rejected_rows" not in watched.after(2)
 
 
 def test_a_loss_is_told_for_a_day(watch):
     watched = watch()
-    watched.archive.intake.remember("xrp", "last_loss", [watched.now, 0, "A topic was recreated."])
+    watched.archive.memos("xrp").put("last_loss", [watched.now, 0, "A topic was recreated."])
     assert "messages_lost" in watched.after(24 * 60 - 1)
     assert "messages_lost" not in watched.after(1)
 

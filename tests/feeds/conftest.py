@@ -16,8 +16,8 @@ from connectors.feeds import loop
 from connectors.feeds.history import History
 from connectors.feeds.outlet import Outlet
 from connectors.feeds.retries import Retries
-from corrwatch.feed_settings import FeedSettings
 from corrwatch.feed_sources import make_feed
+from corrwatch.settings.feeds import FeedSettings
 from tests.feeds.equity_vendors import SYMBOLS, YahooServer
 from tests.feeds.fx_vendors import PAIRS
 from tests.support.product import Corrwatch

@@ -61,7 +61,9 @@ def test_the_archive_has_no_gap_after_faults_and_a_restart(rig, command, tmp_pat
 
 def archived(archive, market):
     decoder = import_module(f"connectors.decoding.{market}")
-    days = [archive.facts.read(market, day, decoder.reduce) for day in archive.facts.days(market)]
+    days = [
+        archive.market(market).facts.read(day, decoder.reduce) for day in archive.market(market).facts.days()
+    ]
     return pa.concat_tables([decoder.SCHEMA.empty_table(), *days])
 
 

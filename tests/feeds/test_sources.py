@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from connectors.decoding.fx import canonical_pair
 from connectors.errors import InputError
-from corrwatch.feed_settings import PAIRS, STOCKS, FeedSettings
 from corrwatch.feed_sources import make_feed
+from corrwatch.settings.feeds import PAIRS, STOCKS, FeedSettings
 
 
 def test_the_default_pairs_are_the_papers(shared):

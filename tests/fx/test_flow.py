@@ -13,77 +13,78 @@ from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, MINUTE
 from corrwatch.markets.fx.load import load
 from corrwatch.markets.fx.report.build import build
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.visual.rendering import render_report
 from corrwatch.visual.report import ReportRequest
 from flows.fx import MARKET
-from flows.market import Context, Period
+from flows.kind import Context, Period
+from flows.markets import KINDS
 from tests.fx.support import number, simulated_days, simulated_rows
 
 SHOCK_DAY, BREAK_DAY = number("2021-05-12"), number("2021-06-16")
 
 
 def monitor(archive, **fx):
-    return MARKET.monitor(Context(Settings(fx=fx), archive, pool=None))
+    return MARKET.monitor(Context(settings_from(KINDS, fx=fx), archive, pool=None))
 
 
 def measure(archive, day, until=DAY, facts=None, **fx):
     """One day by a monitor that has just started."""
     fresh = monitor(archive, **fx)
-    facts = archive.facts.read("fx", day, MARKET.reduce) if facts is None else facts
-    earlier = archive.records.before("fx", day, fresh.memory)
+    facts = archive.market("fx").facts.read(day, MARKET.reduce) if facts is None else facts
+    earlier = archive.watch("fx").records.before(day, fresh.memory)
     return fresh.measure(Period(day, day * DAY + until, closed=until == DAY), facts, earlier)
 
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    facts = MARKET.decode(Rows(simulated_rows(), str), Settings(), 2**62).facts
+    facts = MARKET.decode(Rows(simulated_rows(), str), settings_from(KINDS), 2**62).facts
     with Archive(tmp_path_factory.mktemp("fx"), writable=True) as archive:
         running, records = monitor(archive), []
         for day in np.unique(facts["day"]).tolist():
             today = facts.filter(facts["day"].to_numpy() == day)
-            archive.facts.add("fx", day, today, MARKET.reduce)
+            archive.market("fx").facts.add(day, today, MARKET.reduce)
             records.append(running.measure(Period(day, (day + 1) * DAY, closed=True), today, records))
-            archive.records.put("fx", records[-1])
+            archive.watch("fx").records.put(records[-1])
         yield archive
 
 
 def test_records_carry_the_monitor_bit_for_bit(archive):
-    stored = [day.reading.values.get("mahalanobis") for day in archive.records.readings("fx")]
+    stored = [day.reading.values.get("mahalanobis") for day in archive.watch("fx").records.readings()]
     assert stored == [day.mahalanobis for day in readings(simulated_days(), Rules()) if day.matrix]
 
 
 @pytest.mark.parametrize("day", [SHOCK_DAY, SHOCK_DAY + 1, BREAK_DAY, BREAK_DAY + 4, BREAK_DAY + 5])
 def test_a_restart_measures_the_same_bytes(archive, day):
-    assert not archive.records.put("fx", measure(archive, day))
+    assert not archive.watch("fx").records.put(measure(archive, day))
 
 
 def test_every_published_value_has_a_gauge(archive):
-    reading = archive.records.get("fx", BREAK_DAY).reading
+    reading = archive.watch("fx").records.get(BREAK_DAY).reading
     assert {*reading.values, *reading.series, *reading.live} == {gauge.key for gauge in MARKET.info.gauges}
 
 
 def test_a_shock_is_reported_when_its_bar_ends_and_not_before(archive):
     before, after = (measure(archive, SHOCK_DAY, 13 * HOUR + n * MINUTE).reading for n in (30, 35))
     assert before.alerts == ()
-    assert after.alerts == archive.records.get("fx", SHOCK_DAY).reading.alerts[:1]
+    assert after.alerts == archive.watch("fx").records.get(SHOCK_DAY).reading.alerts[:1]
     assert before.live["shock_ratio"] < after.alerts[0].threshold < after.live["shock_ratio"]
     assert after.values == {}
 
 
 def test_the_nowcast_sees_a_break_before_its_day_ends(archive):
     morning, evening = (measure(archive, BREAK_DAY, hour * HOUR).reading.live for hour in (0, 23))
-    threshold = archive.records.get("fx", BREAK_DAY).reading.values["threshold"]
+    threshold = archive.watch("fx").records.get(BREAK_DAY).reading.values["threshold"]
     assert morning["nowcast"] < threshold < evening["nowcast"]
 
 
 def test_a_silent_feed_has_no_live_values(archive):
-    nothing = archive.facts.read("fx", BREAK_DAY, MARKET.reduce).slice(0, 0)
+    nothing = archive.market("fx").facts.read(BREAK_DAY, MARKET.reduce).slice(0, 0)
     assert measure(archive, BREAK_DAY, 12 * HOUR, nothing).reading.live == {}
 
 
 def test_a_bad_print_is_flagged_and_noted(archive):
-    facts = archive.facts.read("fx", BREAK_DAY - 1, MARKET.reduce)
+    facts = archive.market("fx").facts.read(BREAK_DAY - 1, MARKET.reduce)
     prices = facts["price"].to_numpy() * np.where(np.arange(len(facts)) == 1200, 100, 1)
     reading = measure(archive, BREAK_DAY - 1, facts=facts.set_column(3, "price", [prices])).reading
     assert (reading.flagged, reading.alerts) == ({"bad_print": 1}, ())
@@ -103,7 +104,7 @@ def test_scheduled_news_is_named_and_marks_the_alert(archive, tmp_path):
 
 
 def test_warm_up_counts_down_to_each_first_value(archive):
-    days = [day.reading for day in archive.records.readings("fx")]
+    days = [day.reading for day in archive.watch("fx").records.readings()]
     for goal, key, lag in [
         ("reading", "mahalanobis", 0),
         ("fx_anomaly", "threshold", 0),
@@ -117,20 +118,22 @@ def test_warm_up_counts_down_to_each_first_value(archive):
 
 def test_too_few_pairs_are_what_warm_up_lacks(archive):
     day = number("2021-01-04")
-    reading = measure(archive, day, facts=archive.facts.read("fx", day, MARKET.reduce).slice(0, 3)).reading
+    reading = measure(
+        archive, day, facts=archive.market("fx").facts.read(day, MARKET.reduce).slice(0, 3)
+    ).reading
     assert (reading.needs[0].have, reading.needs[0].need, reading.needs[0].unit) == (3, 4, "pairs")
     assert "does not count" in reading.notes[0]
 
 
 def test_the_day_view_shows_what_moved(archive):
-    view = MARKET.info.view_day(archive, Settings(), BREAK_DAY)
+    view = MARKET.info.view_day(archive, settings_from(KINDS), BREAK_DAY)
     first, second = map(view.labels.index, ["GBP/JPY", "GBP/USD"])
     assert view.matrix[first, second] - view.baseline[first, second] > 0.3
     assert "GBP" in view.movers[0].name
     assert set(view.coverage.values()) == {1.0}
-    assert view.similar[0][1] == archive.records.get("fx", BREAK_DAY).reading.values["similar_distance"]
-    assert MARKET.info.view_day(archive, Settings(), number("2021-01-04")).baseline is None
-    assert MARKET.info.view_day(archive, Settings(), number("2021-01-10")) is None
+    assert view.similar[0][1] == archive.watch("fx").records.get(BREAK_DAY).reading.values["similar_distance"]
+    assert MARKET.info.view_day(archive, settings_from(KINDS), number("2021-01-04")).baseline is None
+    assert MARKET.info.view_day(archive, settings_from(KINDS), number("2021-01-10")) is None
 
 
 @pytest.mark.parametrize(
@@ -143,21 +146,25 @@ def test_the_day_view_shows_what_moved(archive):
     ],
 )
 def test_opening_hours_follow_new_york(time, is_open):
-    assert MARKET.schedule(Settings()).is_open(int(np.datetime64(time, "ns").astype(int))) == is_open
+    assert (
+        MARKET.schedule(settings_from(KINDS)).is_open(int(np.datetime64(time, "ns").astype(int))) == is_open
+    )
 
 
 def test_the_notebook_call_takes_a_range_and_settings(archive):
     june = (archive.database.path.parent, date(2021, 6, 1), "2021-06-30")
     days = load(*june)
     assert days.matrices().shape == (21, 12, 12)
-    np.testing.assert_array_equal(days.days[11].matrix, archive.records.get("fx", BREAK_DAY).arrays["matrix"])
+    np.testing.assert_array_equal(
+        days.days[11].matrix, archive.watch("fx").records.get(BREAK_DAY).arrays["matrix"]
+    )
     assert 0.01 < np.abs(load(*june, bar_minutes=15).matrices() - days.matrices()).mean() < 0.1
 
 
 def test_the_report_follows_the_settings_and_keeps_event_names_text(archive, tmp_path):
     events = tmp_path / "events.csv"
     events.write_text("time,event\n2021-05-12T13:30Z,<b>Rates</b>\n")
-    settings = Settings().changed("fx", ["observables=ij,ik,jk ij,ij,ij", "bar_minutes=15"])
+    settings = settings_from(KINDS).changed("fx", ["observables=ij,ik,jk ij,ij,ij", "bar_minutes=15"])
     report = build(archive, settings, ReportRequest(start=date(2021, 3, 1), events=events))
     assert (report.data["days"], report.data["features"]) == (151, ["ij,ik,jk", "ij,ij,ij"])
     assert report.data["alert_rates"]["fx_volatility_shock"].median_delay_minutes == 5
@@ -167,7 +174,7 @@ def test_the_report_follows_the_settings_and_keeps_event_names_text(archive, tmp
 
 def test_a_report_of_too_few_days_says_so(archive):
     with pytest.raises(InputError, match="needs 20 complete days of 4 pairs, and there are 5 days"):
-        build(archive, Settings(), ReportRequest(end=date(2021, 1, 8)))
+        build(archive, settings_from(KINDS), ReportRequest(end=date(2021, 1, 8)))
     with pytest.raises(InputError, match="No FX day counts, of 5 with quotes of 3 pairs"):
         load(archive.database.path.parent, end="2021-01-08", include="EURUSD,GBPUSD,USDJPY")
 
@@ -182,7 +189,7 @@ def test_a_calendar_that_misses_part_of_the_range_is_said_to(archive, tmp_path):
     events = tmp_path / "events.csv"
     events.write_text("date\n2021-01-08\n2021-01-28\n")
     short, long = (
-        build(archive, Settings(), ReportRequest(end=end, events=events)).caveats
+        build(archive, settings_from(KINDS), ReportRequest(end=end, events=events)).caveats
         for end in (date(2021, 2, 26), date(2021, 3, 5))
     )
     assert short == []
@@ -195,4 +202,4 @@ def test_a_calendar_that_misses_part_of_the_range_is_said_to(archive, tmp_path):
 )
 def test_impossible_settings_are_refused_by_name(assignment):
     with pytest.raises(InputError, match=assignment.partition("=")[0]):
-        Settings().changed("fx", [assignment])
+        settings_from(KINDS).changed("fx", [assignment])

@@ -10,10 +10,11 @@ from analytics.fx.calendar import CALENDARS
 from connectors.rows import Rows
 from connectors.simulator.fx import simulate
 from corrwatch.archive import Archive
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from flows import backfill
 from flows.fx import MARKET
+from flows.markets import KINDS
 from tests.fx.support import number, simulated_rows, split
 
 FIRST, LAST = date(2021, 1, 4), date(2022, 6, 30)
@@ -23,7 +24,7 @@ FIRST, LAST = date(2021, 1, 4), date(2022, 6, 30)
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
 )
 def test_each_planted_event_raises_its_alert_with_its_drivers(tmp_path, seed):
-    settings, stop = Settings(data_dir=tmp_path), threading.Event()
+    settings, stop = settings_from(KINDS, data_dir=tmp_path), threading.Event()
     with Archive(tmp_path, writable=True) as archive:
         tally = backfill.load(MARKET, [Rows(simulated_rows(FIRST, LAST, seed), str)], archive, settings, stop)
         backfill.measure(MARKET, archive, settings, MarketStatus(), stop)

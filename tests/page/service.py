@@ -6,18 +6,19 @@ import numpy as np
 
 from connectors.rows import Tally
 from corrwatch.clock import DAY, to_day
-from corrwatch.market_info import Chart, DayView, Gauge, MarketInfo, Mover
+from corrwatch.markets.presentation import Chart, DayView, Gauge, MarketInfo, Mover
 from corrwatch.records import Alert, Driver, Need, Reading, Record, Score
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from corrwatch.view import ServiceView
+from flows.markets import KINDS
 
 SCRIPT = "<script>alert(1)</script>"
 FIRST = to_day(date(2020, 3, 2))
 
 
 def view_day(archive, settings, day):
-    record = archive.records.get("fx", day)
+    record = archive.watch("fx").records.get(day)
     if not record.reading.values:
         return None
     hours = np.datetime64(day, "D") + np.arange(24).astype("timedelta64[h]")
@@ -45,7 +46,7 @@ INFO = MarketInfo(
 
 
 def service_view(archive, **options):
-    return ServiceView(archive, Settings(), {"fx": INFO}, {"fx": MarketStatus(lag=0)}, **options)
+    return ServiceView(archive, settings_from(KINDS), {"fx": INFO}, {"fx": MarketStatus(lag=0)}, **options)
 
 
 def measure(view, day, score=None, *, have=60):
@@ -55,7 +56,7 @@ def measure(view, day, score=None, *, have=60):
     if score is not None:
         values = {"score": score, "threshold": 30.0}
         reading = Reading(values, scores={"fx_anomaly": Score(score, 30.0)}, needs=needs, notes=(SCRIPT,))
-    view.archive.records.put("fx", Record(day, (day + 1) * DAY, True, reading))
+    view.archive.watch("fx").records.put(Record(day, (day + 1) * DAY, True, reading))
     view.status["fx"].revision += 1
 
 
@@ -68,4 +69,4 @@ def raise_alert(view, day, name="fx_anomaly"):
 def reject_row(view):
     tally = Tally()
     tally.reject("bad_price", f"{SCRIPT}.csv line 2", SCRIPT)
-    view.archive.intake.add_tally("fx", tally, FIRST * DAY)
+    view.archive.market("fx").intake.add_tally(tally, FIRST * DAY)

@@ -8,10 +8,11 @@ import httpx
 import pytest
 from werkzeug.test import Client
 
-from corrwatch.alerts.catalogue import CATALOGUE
 from corrwatch.listener import listening
 from corrwatch.page.app import make_app
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
+from flows.markets import KINDS
+from grafana.catalogue import CATALOGUE
 from tests.page.service import FIRST, SCRIPT, measure, raise_alert, reject_row
 from tests.support.servers import free_port
 
@@ -57,7 +58,7 @@ def test_the_verdict_follows_the_gravest_alert(view):
         ({}, {"replay": False}, "the newest reading is of 2020-03-27"),
         (
             {},
-            {"settings": Settings(alerts={"severity": {"fx_anomaly": "off"}})},
+            {"settings": settings_from(KINDS, alerts={"severity": {"fx_anomaly": "off"}})},
             "fx_anomaly is switched off",
         ),
     ],
@@ -145,7 +146,9 @@ def test_scrapes_and_the_front_page_do_not_wait_for_a_day_that_is_being_opened(v
 
     address = f"127.0.0.1:{free_port()}"
     info = replace(view.markets["fx"], view_day=slowly)
-    view = replace(view, markets={"fx": info}, settings=Settings(listen=address, data_dir=tmp_path))
+    view = replace(
+        view, markets={"fx": info}, settings=settings_from(KINDS, listen=address, data_dir=tmp_path)
+    )
     client = httpx.Client(base_url=f"http://{address}", timeout=60, trust_env=False)
     with listening(view), client, ThreadPoolExecutor() as viewer:
         day = viewer.submit(client.get, "/day/fx/latest")

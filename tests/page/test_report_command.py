@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
     pq.write_table(pa.concat_tables(rows), folder / "bars.parquet")
     assert corrwatch(folder, "backfill", "fx", folder / "bars.parquet").exit_code == 0
     with Archive(folder, writable=True) as archive:
-        archive.intake.remember("fx", "simulated", True)
+        archive.memos("fx").put("simulated", True)
     return folder
 
 

@@ -8,10 +8,10 @@ from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
 from corrwatch.metrics import registry_of
 from corrwatch.records import Alert, Driver, Reading, Record
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from corrwatch.view import ServiceView
-from flows.markets import market_named
+from flows.markets import KINDS, market_named
 
 
 def test_scheduled_news_is_named_as_text_and_lowers_the_severity(tmp_path):
@@ -20,7 +20,10 @@ def test_scheduled_news_is_named_as_text_and_lowers_the_severity(tmp_path):
     with Archive(tmp_path, writable=True) as archive:
         archive.alerts.add("fx", alert, 11574, raised_at=10**18)
         view = ServiceView(
-            archive, Settings(data_dir=tmp_path), {"fx": market_named("fx").info}, {"fx": MarketStatus()}
+            archive,
+            settings_from(KINDS, data_dir=tmp_path),
+            {"fx": market_named("fx").info},
+            {"fx": MarketStatus()},
         )
         families = text_string_to_metric_families(generate_latest(registry_of(view)).decode())
         up = {
@@ -36,6 +39,6 @@ def test_scheduled_news_is_named_as_text_and_lowers_the_severity(tmp_path):
 def test_a_value_between_closes_expires_though_the_watermark_stands_still(minutes, served, tmp_path):
     until = time.time_ns() - minutes * MINUTE
     with Archive(tmp_path, writable=True) as archive:
-        archive.records.put("fx", Record(until // DAY, until, False, Reading(live={"nowcast": 3.0})))
-        view = ServiceView(archive, Settings(), {}, {"fx": MarketStatus(watermark=until)})
+        archive.watch("fx").records.put(Record(until // DAY, until, False, Reading(live={"nowcast": 3.0})))
+        view = ServiceView(archive, settings_from(KINDS), {}, {"fx": MarketStatus(watermark=until)})
         assert view.current("fx").live == served

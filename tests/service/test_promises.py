@@ -77,7 +77,7 @@ def test_exported_facts_give_the_same_readings(market, reference, tmp_path):
     chosen = market_named(market)
     with Archive(reference(market)) as archive:
         rows = pa.concat_tables(
-            chosen.as_rows(facts) for _, facts in archive.facts.scan(market, chosen.reduce)
+            chosen.as_rows(facts) for _, facts in archive.market(market).facts.scan(chosen.reduce)
         )
     load(market, rows, settings_for(tmp_path))
     assert results(tmp_path, market) == results(reference(market), market)
@@ -127,7 +127,7 @@ def test_pruning_loses_no_reading(market, reference, tmp_path):
     assert set(+tally.counts) - {("ignored", "dust")} == {("rejected", "day_pruned")}
     assert results(tmp_path, market) == results(reference(market), market)
     with Archive(tmp_path) as archive:
-        assert len(archive.facts.days(market)) <= 46
+        assert len(archive.market(market).facts.days()) <= 46
 
 
 def test_a_flood_of_names_pushes_no_instrument_out(reference, tmp_path):

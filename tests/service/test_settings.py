@@ -1,7 +1,7 @@
 import pytest
 
 from connectors.errors import InputError
-from corrwatch.settings import load_settings
+from corrwatch.settings.service import load_settings
 from tests.support.product import Corrwatch
 
 CLEAN = 'listen = "127.0.0.1:1"\n[fx]\nbaseline_days = 100\naliases = {Cable = "GBP/USD"}\n'

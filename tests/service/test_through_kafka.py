@@ -85,7 +85,7 @@ def test_a_replay_raises_alerts_and_a_restart_does_not_raise_them_again(broker, 
     assert corrwatch.export("alerts") == raised
 
     with Archive(corrwatch.data_dir) as archive:
-        stored = archive.intake.positions("fx")
+        stored = archive.market("fx").intake.positions()
     consumer = Consumer({"bootstrap.servers": broker.address, "group.id": group})
     copied = consumer.committed([TopicPartition(*partition) for partition in stored], 20)
     assert [found.offset for found in copied] == [position.offset for position in stored.values()]

@@ -1,5 +1,5 @@
 from connectors.kafka.positions import Partition, Progress
-from flows.watermark import QUIET, ReplayWatermark, Watermark
+from flows.ingest.watermark import QUIET, ReplayWatermark, Watermark
 
 A, B = Partition("quotes", 0), Partition("quotes", 1)
 NOW = 10**12

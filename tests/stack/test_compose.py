@@ -11,7 +11,7 @@ import typer
 import yaml
 
 from corrwatch.cli import app
-from corrwatch.settings import load_settings
+from corrwatch.settings.service import load_settings
 from tests.support.components import require_program
 from tests.support.servers import ROOT
 

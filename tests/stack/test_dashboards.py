@@ -9,8 +9,8 @@ import sys
 import jsonschema
 import pytest
 
-from corrwatch.alerts.catalogue import CATALOGUE
 from grafana.board import Site
+from grafana.catalogue import CATALOGUE
 from grafana.files import generated
 from tests.stack.committed import GRAFANA_RULES, dashboards, queries_of, rules
 from tests.support.servers import ROOT

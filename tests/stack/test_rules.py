@@ -10,7 +10,7 @@ import subprocess
 import pytest
 import yaml
 
-from corrwatch.alerts.catalogue import CATALOGUE
+from grafana.catalogue import CATALOGUE
 from tests.stack.committed import GRAFANA_RULES, PROMETHEUS_RULES, dashboards, queries_of, rules
 from tests.support.components import require_program
 from tests.support.servers import ROOT

@@ -11,10 +11,10 @@ from connectors.rows import Rows
 from corrwatch import export
 from corrwatch.archive import Archive
 from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
 from flows import backfill
-from flows.markets import market_named
+from flows.markets import KINDS
 
 SPANS = {
     "fx": (date(2021, 1, 4), date(2021, 6, 30)),
@@ -39,28 +39,29 @@ def rows_of(market):
     return pa.concat_tables(days_of(market)).combine_chunks()
 
 
-def settings_for(folder, **sections):
-    merged = {name: QUICK.get(name, {}) | sections.get(name, {}) for name in {*QUICK, *sections}}
-    return Settings(data_dir=folder, pool_processes=1, **merged)
+def settings_for(folder, **tables):
+    """Settings from tables as the file would hold them, with a quick XRP method."""
+    quick = {name: values | tables.get(name, {}) for name, values in QUICK.items()}
+    return settings_from(KINDS, **{"data_dir": folder, "pool_processes": 1, **tables, **quick})
 
 
 def load(market, table, settings, **options):
     """What `corrwatch backfill` does, in this process. Returns the tally and how many days were measured."""
-    chosen, stop, status = market_named(market), threading.Event(), MarketStatus()
+    chosen, stop, status = settings.market(market), threading.Event(), MarketStatus()
     with Archive(settings.data_dir, writable=True) as archive:
         rows = [Rows(pa.Table.from_batches([batch]), str) for batch in table.to_batches(50_000)]
         tally = backfill.load(chosen, rows, archive, settings, stop, **options)
         backfill.measure(chosen, archive, settings, status, stop)
-    return tally, status.measured_days
+    return tally, sum(watch.measured_periods for watch in status.watches.values())
 
 
-def results(folder, market):
+def results(folder, watch, **tables):
     """Every reading, and every alert that the facts support, whether or not it was raised."""
     with Archive(folder) as archive:
-        readings = list(export.readings(archive, market_named(market).info, FIRST_DAY, LAST_DAY))
+        readings = list(
+            export.readings(archive, settings_for(folder, **tables).watch(watch), FIRST_DAY, LAST_DAY)
+        )
         alerts = [
-            logged.alert
-            for logged in archive.alerts.between()
-            if logged.market == market and logged.day is not None and logged.status != "retracted"
+            logged.alert for logged in archive.watch(watch).alerts.between() if logged.status != "retracted"
         ]
     return readings, alerts

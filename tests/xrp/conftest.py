@@ -8,8 +8,9 @@ from connectors.rows import Rows
 from connectors.simulator.xrp import simulate
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY
-from corrwatch.settings import Settings
-from flows.market import Context, Period
+from corrwatch.settings.loading import settings_from
+from flows.kind import Context, Period
+from flows.markets import KINDS
 from flows.xrp import MARKET
 
 QUICK = {"step_days": 7, "members": 2, "dimensions": 8, "rounds": 3, "walk_length": 20}
@@ -25,7 +26,7 @@ class Bench:
         self.configure()
 
     def configure(self, **changes):
-        self.settings = Settings(xrp=QUICK | changes)
+        self.settings = settings_from(KINDS, xrp=QUICK | changes)
 
     def simulated(self, days):
         market = simulate(self.monday, self.monday + timedelta(days))
@@ -34,19 +35,21 @@ class Bench:
     def add(self, rows):
         facts = MARKET.decode(Rows(rows, str), self.settings, 2**62).facts
         for day in set(facts["day"].to_pylist()):
-            self.archive.facts.add("xrp", day, facts.filter(facts["day"].to_numpy() == day), MARKET.reduce)
+            self.archive.market("xrp").facts.add(
+                day, facts.filter(facts["day"].to_numpy() == day), MARKET.reduce
+            )
 
     def measure(self, days=None):
         """Measure as a service that has just started would, and return the days that have a reading."""
         self.jobs.clear()
         monitor = MARKET.monitor(Context(self.settings, self.archive, self))
-        for day in days or self.archive.facts.days("xrp"):
-            facts = self.archive.facts.read("xrp", day, MARKET.reduce)
-            earlier = self.archive.records.before("xrp", day, monitor.memory)
-            self.archive.records.put(
-                "xrp", monitor.measure(Period(day, (day + 1) * DAY, True), facts, earlier)
+        for day in days or self.archive.market("xrp").facts.days():
+            facts = self.archive.market("xrp").facts.read(day, MARKET.reduce)
+            earlier = self.archive.watch("xrp").records.before(day, monitor.memory)
+            self.archive.watch("xrp").records.put(
+                monitor.measure(Period(day, (day + 1) * DAY, True), facts, earlier)
             )
-        return self.archive.records.readings("xrp")
+        return self.archive.watch("xrp").records.readings()
 
     def map(self, work, jobs):
         for job in jobs:

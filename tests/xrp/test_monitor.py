@@ -8,7 +8,8 @@ import pytest
 
 from analytics.xrp.ensemble import Rho
 from corrwatch.clock import DAY, to_date, to_day
-from corrwatch.markets.xrp.alerts import RHO_DROP, DropRule
+from corrwatch.markets.xrp.alerts import DropRule
+from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.day_view import view_day
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import Need, Reading, Record
@@ -33,7 +34,7 @@ def test_a_reading_needs_payments_on_each_of_its_days(bench):
     rows = bench.simulated(49)
     bench.add(pa.concat_tables([rows[: 8 * DAILY_ROWS], rows[9 * DAILY_ROWS :]]))
     assert [to_date(one.day) for one in bench.measure()] == [date(2024, 2, 18)]
-    sunday_before = bench.archive.records.get("xrp", to_day(date(2024, 2, 11))).reading
+    sunday_before = bench.archive.watch("xrp").records.get(to_day(date(2024, 2, 11))).reading
     assert sunday_before.needs[0] == Need("reading", 33, 35, "adjacent days with payments")
 
 
@@ -79,7 +80,7 @@ def test_a_late_row_embeds_only_its_own_week_again(bench, other_bench):
 def test_the_newest_reading_can_be_done_first(bench, other_bench):
     for one in (bench, other_bench):
         one.add(one.simulated(42))
-    (newest,) = bench.measure(bench.archive.facts.days("xrp")[-1:])
+    (newest,) = bench.measure(bench.archive.market("xrp").facts.days()[-1:])
     assert newest.reading.values == other_bench.measure()[-1].reading.values
 
 
@@ -95,11 +96,11 @@ def test_a_raised_dust_limit_applies_to_stored_payments(bench, other_bench):
 def test_pruned_facts_keep_their_readings_until_a_new_method_needs_them(bench):
     bench.add(bench.simulated(42))
     before = bench.measure()
-    bench.archive.facts.delete("xrp", 0, to_day(bench.monday) + 9)
+    bench.archive.market("xrp").facts.delete(0, to_day(bench.monday) + 9)
     assert bench.measure() == before
     bench.configure(rounds=4)
     assert bench.measure() == []
-    assert "Load them again" in bench.archive.records.get("xrp", before[-1].day).reading.notes[0]
+    assert "Load them again" in bench.archive.watch("xrp").records.get(before[-1].day).reading.notes[0]
 
 
 def test_a_hole_in_the_ledgers_is_flagged_and_keeps_the_panel_out_of_the_alert(bench):
@@ -126,7 +127,10 @@ def test_wallets_that_never_return_give_no_reading(bench):
     wallets = {"source": [f"a{day}" for day in days], "destination": [f"b{day}" for day in days]}
     bench.add(pa.table({"time": (to_day(bench.monday) + days) * DAY, **wallets, "drops": days + 10**6}))
     assert bench.measure() == []
-    assert bench.archive.records.newest("xrp", 1)[0].reading.needs[0].unit == "wallets active in every week"
+    assert (
+        bench.archive.watch("xrp").records.newest(1)[0].reading.needs[0].unit
+        == "wallets active in every week"
+    )
 
 
 def test_the_day_view_shows_communities_as_blocks(bench):

@@ -5,13 +5,14 @@ import pytest
 
 from benchmarks.xrp_alert import FIRST, armed_readings, outcomes
 from connectors.simulator.xrp import simulate
-from corrwatch.settings import Settings
+from corrwatch.settings.loading import settings_from
+from flows.markets import KINDS
 
 
 @pytest.mark.parametrize(("weeks", "events"), [(16, 1), pytest.param(98, 3, marks=pytest.mark.slow)])
 def test_each_break_up_raises_the_alert_and_names_its_wallets(weeks, events):
     readings, planted = armed_readings(
-        Settings(xrp={"members": 3, "step_days": 7}, pool_processes=1), weeks, seed=0
+        settings_from(KINDS, xrp={"members": 3, "step_days": 7}, pool_processes=1), weeks, seed=0
     )
     counts = Counter(outcomes(readings, planted))
     assert len(planted) == events

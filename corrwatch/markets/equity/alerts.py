@@ -7,11 +7,10 @@ import numpy as np
 from analytics.arrays import Array, Indices
 from analytics.equity.epochs import mean_correlation
 from analytics.equity.transitions import Change, latest_change, new_state
+from corrwatch.markets.equity.catalogue import STRESS, TRANSITION
 from corrwatch.markets.equity.models import QuarterModel
 from corrwatch.markets.equity.sectors import grouped
 from corrwatch.records import MOST_DRIVERS, Alert, Driver, Score
-
-STRESS, TRANSITION = "equity_stress", "equity_transition"
 
 _NAMED_IN_SUMMARY = 3
 

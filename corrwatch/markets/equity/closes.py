@@ -1,7 +1,6 @@
 """From a session's facts to its closes and returns, by symbol."""
 
 import sys
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count, repeat
@@ -9,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from analytics.arrays import Floats
 from analytics.equity.returns import Closes, Doubt, Limits, session_returns
-from connectors.decoding.equity import PriceKind, canonical_symbol
+from connectors.decoding.equity import PriceKind
+from corrwatch.markets.basket import Basket
 from corrwatch.records import Record
 
 Symbols = tuple[str, ...]
@@ -28,10 +27,9 @@ class Session:
     closes: Closes
 
     @classmethod
-    def of(cls, facts: pa.Table, include: Collection[str] = ()) -> Self:
+    def of(cls, facts: pa.Table, basket: Basket) -> Self:
         """An adjusted close outranks a raw one, that the closing auction, and that the last trade."""
-        if include:
-            facts = facts.filter(pc.field("symbol").isin([*map(canonical_symbol, include)]))
+        facts = basket.select(facts, "symbol")
         coded = facts["symbol"].combine_chunks().dictionary_encode()
         symbols = tuple(map(sys.intern, coded.dictionary.to_pylist()))
         cell = facts["kind"].to_numpy(), coded.indices.to_numpy()

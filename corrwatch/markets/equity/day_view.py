@@ -6,35 +6,34 @@ from numpy.typing import NDArray
 from analytics.arrays import Array
 from analytics.equity.epochs import correlations, factor, factors, present
 from analytics.equity.similarity import most_similar
-from corrwatch.archive import Archive
-from corrwatch.market_info import DayView, Mover
+from corrwatch.archive import WatchArchive
 from corrwatch.markets.equity.closes import Symbols
 from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory
 from corrwatch.markets.equity.schedule import Exchange
 from corrwatch.markets.equity.sectors import grouped, read_sectors
-from corrwatch.settings import Settings
+from corrwatch.markets.equity.settings import EquitySettings
+from corrwatch.markets.presentation import DayView, Mover
 
 MOST_ROWS, MOVERS, SIMILAR = 60, 6, 5
 SESSIONS_SEARCHED = 1260
 
 
-def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
+def view_day(archive: WatchArchive, settings: EquitySettings, day: int) -> DayView | None:
     """The epoch that ends on this day, beside the one that ended as it began."""
-    equity = settings.equity
-    q, exchange = equity.epoch, Exchange(equity.exchange)
-    record = archive.records.get("equity", day)
+    q, exchange = settings.epoch, Exchange(settings.exchange)
+    record = archive.records.get(day)
     if record is None or not record.reading.values:
         return None
-    known = [*map(DatedReturns.of, [*archive.records.before("equity", day, SESSIONS_SEARCHED), record])]
+    known = [*map(DatedReturns.of, [*archive.records.before(day, SESSIONS_SEARCHED), record])]
     history = ReturnHistory.of(
         known, exchange.days(min(known[0].day, exchange.earlier(day, 2 * q)), day), np.float32
     )
     epoch = history.values[-q:]
-    now, then = factor(epoch, equity.max_missing), factor(history.values[-2 * q : -q], equity.max_missing)
+    now, then = factor(epoch, settings.max_missing), factor(history.values[-2 * q : -q], settings.max_missing)
 
     here = np.flatnonzero(present(now))
     shown = here[:: -(-len(here) // MOST_ROWS)]
-    groups = grouped(history.symbols, read_sectors(equity.sectors))
+    groups = grouped(history.symbols, read_sectors(settings.sectors))
     by_sector = len(here) > MOST_ROWS and 1 < len(groups.names) <= MOST_ROWS
     shown = shown[np.argsort(groups.index[shown], kind="stable")]
 
@@ -42,7 +41,7 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
         return np.asarray(groups.factor_matrix(f) if by_sector else correlations(f[shown]), np.float64)
 
     rows = "by sector" if by_sector else f"{len(shown)} of {len(here)} stocks"
-    similar = most_similar(factors(history.values[:, shown], q, equity.max_missing), SIMILAR)
+    similar = most_similar(factors(history.values[:, shown], q, settings.max_missing), SIMILAR)
     came = np.isfinite(epoch).mean(axis=0)
     worst = [column for column in np.argsort(came, kind="stable") if came[column] > 0][:MOST_ROWS]
     return DayView(

@@ -14,13 +14,13 @@ from analytics.equity.panel import panel
 from analytics.equity.states import MIN_SYMBOLS
 from connectors.decoding.equity import reduce
 from connectors.errors import InputError
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, note
 from corrwatch.markets.equity.method import limits, selection
 from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, first_return
 from corrwatch.markets.equity.schedule import Exchange
 from corrwatch.markets.equity.settings import EquitySettings
-from corrwatch.markets.stored import When, day_range, finished_days
+from corrwatch.markets.stored import When, day_range, finished_days, opened_watch
 
 
 @dataclass(frozen=True)
@@ -52,19 +52,26 @@ class Epochs:
         return self
 
 
-def load(data_dir: Path | str, start: When = None, end: When = None, **settings: object) -> Epochs:
+def load(
+    data_dir: Path | str,
+    start: When = None,
+    end: When = None,
+    *,
+    watch: str | None = None,
+    **settings: object,
+) -> Epochs:
     """The epochs that end from `start` to `end`.
 
-    Keywords are equity settings, such as `epoch=40`. It works while the service runs.
+    A `watch` brings its market, basket and settings, and other keywords are equity settings, such as
+    `epoch=40`. It works while the service runs.
     """
-    equity = EquitySettings.model_validate(settings)
-    with Archive(data_dir) as archive:
+    with opened_watch(data_dir, "equity", EquitySettings, watch, settings) as (archive, equity):
         returns, _ = read_returns(archive, equity, start, end, lead=equity.epoch - 1)
     return epochs(returns, equity, start).at_least(1)
 
 
 def read_returns(
-    archive: Archive, settings: EquitySettings, start: When, end: When, lead: int
+    archive: WatchArchive, settings: EquitySettings, start: When, end: When, lead: int
 ) -> tuple[ReturnHistory, list[tuple[int, str]]]:
     """Every symbol's returns from `lead` sessions before `start`, and each day's notes on doubtful moves.
 
@@ -75,9 +82,9 @@ def read_returns(
     first = exchange.earlier(first, lead)
     known: list[DatedReturns] = []
     notes = []
-    before = NO_SESSION
-    for day in finished_days(archive, "equity", exchange.earlier(first), last):
-        session = Session.of(archive.facts.read("equity", day, reduce), settings.include)
+    before, basket = NO_SESSION, settings.basket
+    for day in finished_days(archive, exchange.earlier(first), last):
+        session = Session.of(archive.facts.read(day, reduce), basket)
         follows = known and known[-1].day == exchange.earlier(day)
         returns, doubts = session.returns(before if follows else NO_SESSION, limits(settings))
         known.append(DatedReturns(day, session.symbols, returns))

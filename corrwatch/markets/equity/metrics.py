@@ -1,11 +1,8 @@
 """How the stock market appears in the exports, the metrics and the page."""
 
-from corrwatch.market_info import Chart, Gauge, MarketInfo
-from corrwatch.markets.equity.day_view import view_day
+from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
-INFO = MarketInfo(
-    name="equity",
-    title="Equities",
+PRESENTATION = Presentation(
     columns=(
         *("symbols", "mean_correlation", "eigenvalue_1", "eigenvalue_2", "eigenvalue_3"),
         *("participation_ratio", "state", "novelty", "model_date", "days_in_state"),
@@ -47,5 +44,4 @@ INFO = MarketInfo(
         ),
         Chart("Novelty", {"novelty": "novelty"}, "Above 1, the day fits none of the model's states well."),
     ),
-    view_day=view_day,
 )

@@ -61,15 +61,12 @@ class Models:
         digest = digest_of(*vars(job).values())
         if not self._recall(quarter, digest):
             model = self._fit(job)
-            self._cache.put("equity", _slot(quarter), digest, model.arrays() if model else {})
+            self._cache.put(_slot(quarter), digest, model.arrays() if model else {})
             self._last = InForce(digest, model)
         return self._last
 
     def _recall(self, quarter: int, digest: str) -> bool:
-        if (
-            digest != self._last.digest
-            and (kept := self._cache.get("equity", _slot(quarter), digest)) is not None
-        ):
+        if digest != self._last.digest and (kept := self._cache.get(_slot(quarter), digest)) is not None:
             self._last = InForce(digest, QuarterModel.of(kept) if kept else None)
         return digest == self._last.digest
 

@@ -1,11 +1,11 @@
 """One session's reading, from its facts and the sessions before it."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import numpy as np
-import pyarrow as pa
 from msgspec.structs import replace
 
 from analytics.arrays import Array
@@ -13,8 +13,10 @@ from analytics.equity.epochs import factor, mean_correlation, present
 from analytics.equity.spectrum import spectrum
 from analytics.equity.states import MIN_SYMBOLS
 from analytics.equity.transitions import days_in_state, transition_matrix
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
-from corrwatch.markets.equity.alerts import STRESS, TRANSITION, judge
+from corrwatch.markets.equity.alerts import judge
+from corrwatch.markets.equity.catalogue import STRESS, TRANSITION
 from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, align, note
 from corrwatch.markets.equity.method import limits
 from corrwatch.markets.equity.models import Models, QuarterModel
@@ -22,46 +24,50 @@ from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, betwee
 from corrwatch.markets.equity.schedule import Exchange, quarter_start
 from corrwatch.markets.equity.sectors import grouped, read_sectors
 from corrwatch.markets.equity.settings import EquitySettings
-from corrwatch.records import Need, Reading, Record
+from corrwatch.markets.stored import Map
+from corrwatch.records import DayFacts, Need, Reading, Record
 
 MOST_NOTES = 50
 _PROVISIONAL = ("state", "novelty", "mean_correlation")
 
 
-class SessionMeter:
-    """Measures sessions. It keeps nothing between them but the model in force."""
+class EquityMonitor:
+    """The steps that measure a watch's session. It keeps nothing between sessions but the model in force."""
 
-    def __init__(self, settings: EquitySettings, models: Models) -> None:
-        self._settings, self._models = settings, models
+    def __init__(self, settings: EquitySettings, archive: WatchArchive, pool_map: Map) -> None:
+        self._settings, self._basket = settings, settings.basket
+        self._models = Models(settings, archive.cache, pool_map)
         self._exchange, self._sectors = Exchange(settings.exchange), read_sectors(settings.sectors)
         self._grouped = lru_cache(maxsize=1)(partial(grouped, sectors=self._sectors))
         # A quarter's last session must still reach the first epoch of its model.
         self.memory = self._exchange.most_sessions(366 * settings.fit_years + 92) + settings.epoch
 
-    def record(
-        self, day: int, until: int, closed: bool, facts: pa.Table, earlier: Sequence[Record]
-    ) -> Record:
-        """An open session takes the latest prices as its closes, and publishes only provisional values."""
-        session = Session.of(facts, self._settings.include)
-        follows = earlier and earlier[-1].day == self._exchange.earlier(day)
+    def returns(self, today: DayFacts, earlier: Sequence[Record]) -> Record:
+        """The session's closes and returns. An open session takes the latest prices as its closes."""
+        session = Session.of(today.facts, self._basket)
+        follows = earlier and earlier[-1].day == self._exchange.earlier(today.period.day)
         before = Session.stored(earlier[-1]) if follows else NO_SESSION
         returns, doubts = session.returns(before, limits(self._settings))
-        digest, model = self._models.in_force(day, earlier)
-
-        today = DatedReturns(day, session.symbols, returns)
-        priced = not np.isnan(session.closes.close).all()
-        reading = self._reading(today, earlier, model) if priced else Reading()
-        if not closed:
-            known = {key: reading.values[key] for key in _PROVISIONAL if key in reading.values}
-            reading = Reading(live={f"provisional_{key}": float(value) for key, value in known.items()})
 
         notes = [note(session.symbols[doubt.symbol], doubt) for doubt in doubts[:MOST_NOTES]]
         if len(doubts) > MOST_NOTES:
             notes.append(f"The same goes for {len(doubts) - MOST_NOTES} more symbols.")
-        flagged = dict(Counter[str](doubt.kind for doubt in doubts))
-        reading = replace(reading, notes=(*notes, *reading.notes), flagged=flagged)
-        arrays = session.arrays() | {"returns": returns, "model": np.array(digest)}
-        return Record(day, until, closed, reading, session.symbols, arrays)
+        reading = Reading(notes=tuple(notes), flagged=dict(Counter[str](doubt.kind for doubt in doubts)))
+        return Record(*today.period, reading, session.symbols, session.arrays() | {"returns": returns})
+
+    def state(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """The epoch's spectrum and state. An open session publishes only provisional values."""
+        digest, model = self._models.in_force(record.day, earlier)
+        priced = not np.isnan(record.arrays["close"]).all()
+        reading = self._reading(DatedReturns.of(record), earlier, model) if priced else Reading()
+        if not record.closed:
+            known = {key: reading.values[key] for key in _PROVISIONAL if key in reading.values}
+            reading = Reading(live={f"provisional_{key}": float(value) for key, value in known.items()})
+        doubted = record.reading
+        reading = replace(reading, notes=(*doubted.notes, *reading.notes), flagged=doubted.flagged)
+        return dataclasses.replace(
+            record, reading=reading, arrays=record.arrays | {"model": np.array(digest)}
+        )
 
     def _reading(self, today: DatedReturns, earlier: Sequence[Record], model: QuarterModel | None) -> Reading:
         q, day = self._settings.epoch, today.day

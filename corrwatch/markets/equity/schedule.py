@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from connectors.decoding.equity import AUCTION_GRACE
 from connectors.decoding.sessions import sessions
 from corrwatch.clock import DAY, to_date, to_day
+from corrwatch.markets.equity.settings import EquitySettings
 
 
 class Exchange:
@@ -49,6 +50,10 @@ class Exchange:
 
     def reading_due(self, day: int) -> bool:
         return day in self._closes
+
+
+def schedule(settings: EquitySettings) -> Exchange:
+    return Exchange(settings.exchange)
 
 
 def quarter_start(day: int, later: int = 0) -> int:

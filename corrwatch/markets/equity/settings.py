@@ -1,16 +1,22 @@
-"""The `[equity]` section of the settings."""
+"""The settings of an equity market or watch."""
 
 from typing import Self
 
 from pydantic import Field, FilePath, model_validator
 
-from corrwatch.sections import MarketSettings
+from corrwatch.settings.market import MarketSettings
 
 
 class EquitySettings(MarketSettings):
+    method_version = 1
+    instruments, least_basket = "symbols", 3
+    calendar_fields = ("exchange",)
+
     native_topic: str = Field("equity.ticks", description="The topic in corrwatch's own format.")
     max_instruments: int = Field(12_000, gt=0, description="The most symbols in use at one time.")
-    exchange: str = Field("XNYS", description="The exchange_calendars code of the sessions.")
+    exchange: str = Field(
+        "XNYS", description="The exchange_calendars code of the sessions, such as XLON or 24/5."
+    )
     sectors: FilePath | None = Field(None, description="A file with the columns symbol and sector.")
 
     split_tolerance: float = Field(
@@ -50,3 +56,11 @@ class EquitySettings(MarketSettings):
         if self.min_epochs > 250 * self.fit_years:
             raise ValueError(f"min_epochs = {self.min_epochs} do not fit in fit_years = {self.fit_years}")
         return self
+
+    def spelled(self, instrument: str) -> str:
+        from connectors.decoding.equity import canonical_symbol
+
+        return canonical_symbol(instrument)
+
+
+SETTINGS = EquitySettings

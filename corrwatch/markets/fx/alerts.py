@@ -8,9 +8,8 @@ from analytics.fx.calendar import BAR_MINUTES, BAR_NS
 from analytics.fx.monitor import MeasuredDay
 from analytics.fx.rules import Rules
 from corrwatch.clock import DAY
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import Event, News
-
-ANOMALY, SHOCK = "fx_anomaly", "fx_volatility_shock"
 
 
 @dataclass(frozen=True)

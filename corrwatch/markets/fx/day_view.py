@@ -10,22 +10,22 @@ from analytics.fx.correlation import DailyMatrices
 from analytics.fx.monitor import counted_days
 from analytics.fx.returns import Bars, clean
 from analytics.fx.score import baseline_of, score
-from corrwatch.archive import Archive
-from corrwatch.market_info import DayView, Mover
-from corrwatch.markets.fx.alerts import SHOCK
+from corrwatch.archive import WatchArchive
 from corrwatch.markets.fx.bars import stored_bars
+from corrwatch.markets.fx.catalogue import SHOCK
+from corrwatch.markets.fx.settings import FxSettings
 from corrwatch.markets.fx.traces import trace_of
+from corrwatch.markets.presentation import DayView, Mover
 from corrwatch.records import MOST_DRIVERS, Reading
-from corrwatch.settings import Settings
 
 MOST_PAIRS = 60
 
 
-def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
-    record, rules = archive.records.get("fx", day), settings.fx.rules
+def view_day(archive: WatchArchive, settings: FxSettings, day: int) -> DayView | None:
+    record, rules = archive.records.get(day), settings.rules
     if record is None or (today := trace_of(record).matrix) is None:
         return None
-    earlier = [trace_of(before) for before in archive.records.before("fx", day, rules.memory)]
+    earlier = [trace_of(before) for before in archive.records.before(day, rules.memory)]
     history = counted_days(earlier, rules)
     scored = score(today, history, rules)
     baseline = baseline_of(today, history, rules) if scored else DailyMatrices(today.pairs, ())
@@ -35,7 +35,7 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
     shown = DailyMatrices(tuple(sorted(moved_first[:MOST_PAIRS])), baseline.days)
     diagonal = np.eye(len(shown.pairs))
 
-    bars = stored_bars(archive, day, settings.fx.include)
+    bars = stored_bars(archive, day, settings.basket)
     returns = clean(bars, earlier[-1].last_prices if earlier else {}, rules).returns
     paths = dict(zip(bars.pairs, 100 * np.expm1(returns.values.cumsum(axis=0).T), strict=True))
     movers = [_mover(pair, detail, day, paths[pair]) for pair, detail in details.items() if pair in paths]

@@ -7,29 +7,38 @@ from analytics.fx.correlation import DailyMatrices, panel
 from analytics.fx.model import LEAST_PAIRS
 from analytics.fx.monitor import MeasuredDay, readings
 from connectors.errors import InputError
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.markets.fx.bars import stored_bars
 from corrwatch.markets.fx.settings import FxSettings
-from corrwatch.markets.stored import When, day_range, finished_days
+from corrwatch.markets.stored import When, day_range, finished_days, opened_watch
 
 
-def load(data_dir: Path | str, start: When = None, end: When = None, **settings: object) -> DailyMatrices:
+def load(
+    data_dir: Path | str,
+    start: When = None,
+    end: When = None,
+    *,
+    watch: str | None = None,
+    **settings: object,
+) -> DailyMatrices:
     """The complete days from `start` to `end`, with their `matrices()` and `observables()`.
 
-    Keywords are FX settings, such as `bar_minutes=15`. It works while the service runs.
+    A `watch` brings its market, basket and settings, and other keywords are FX settings, such as
+    `bar_minutes=15`. It works while the service runs.
     """
-    fx = FxSettings.model_validate(settings)
-    with Archive(data_dir) as archive:
+    with opened_watch(data_dir, "fx", FxSettings, watch, settings) as (archive, fx):
         return complete_days(replay(archive, fx, start, end), fx)
 
 
-def replay(archive: Archive, settings: FxSettings, start: When = None, end: When = None) -> list[MeasuredDay]:
+def replay(
+    archive: WatchArchive, settings: FxSettings, start: When = None, end: When = None
+) -> list[MeasuredDay]:
     """What a monitor with these settings makes of the finished days from `start` to `end`.
 
     It starts from the first stored facts, since the stored readings may be of other settings.
     """
     first, last = day_range(start, end)
-    days = (stored_bars(archive, day, settings.include) for day in finished_days(archive, "fx", last=last))
+    days = (stored_bars(archive, day, settings.basket) for day in finished_days(archive, last=last))
     return [reading for reading in readings(days, settings.rules) if reading.day >= first]
 
 

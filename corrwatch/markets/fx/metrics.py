@@ -1,11 +1,8 @@
 """How the FX market shows in the exports, the metrics and the page."""
 
-from corrwatch.market_info import Chart, Gauge, MarketInfo
-from corrwatch.markets.fx.day_view import view_day
+from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
-INFO = MarketInfo(
-    name="fx",
-    title="FX",
+PRESENTATION = Presentation(
     columns=(
         "pairs",
         "mean_correlation",
@@ -53,5 +50,4 @@ INFO = MarketInfo(
         ),
         Chart("Mean correlation", {"mean_correlation": "mean correlation"}),
     ),
-    view_day=view_day,
 )

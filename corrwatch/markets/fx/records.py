@@ -9,7 +9,8 @@ from analytics.fx.monitor import Trace, counted_days, earlier_peaks, earlier_sco
 from analytics.fx.rules import Rules
 from analytics.fx.score import baseline_of
 from corrwatch.clock import to_date
-from corrwatch.markets.fx.alerts import ANOMALY, SHOCK, findings, listing
+from corrwatch.markets.fx.alerts import findings, listing
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import News
 from corrwatch.records import MOST_DRIVERS, Alert, Driver, Need, Reading, Score
 

@@ -1,25 +1,19 @@
-"""The `[fx]` section of the settings."""
+"""The settings of an FX market or watch."""
 
 from dataclasses import fields
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, FilePath, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, model_validator
 from pydantic_settings import NoDecode
 
 from analytics.fx.rules import Rules
-from corrwatch.sections import MarketSettings
+from corrwatch.settings.market import MarketSettings
 
 
 def _bar_length(minutes: int) -> int:
     if minutes % 5 or 24 * 60 % minutes:
         raise ValueError("must be a multiple of 5 that divides a day, such as 10 or 15")
     return minutes
-
-
-def _pair(name: str) -> str:
-    from connectors.decoding.fx import canonical_pair
-
-    return canonical_pair(name)
 
 
 def _words(value: Any) -> Any:
@@ -38,6 +32,10 @@ Graphs = Annotated[tuple[Annotated[str, AfterValidator(_graph)], ...], NoDecode,
 
 
 class FxSettings(MarketSettings):
+    method_version = 1
+    instruments, least_basket = "pairs", 4
+    calendar_fields = ("calendar",)
+
     native_topic: str = Field(
         "fx.quotes", description=MarketSettings.model_fields["native_topic"].description
     )
@@ -97,11 +95,6 @@ class FxSettings(MarketSettings):
         Rules.shock_cooldown_hours, ge=0, description="The least time between two shock alerts."
     )
 
-    @field_validator("include")
-    @classmethod
-    def _in_market_convention(cls, pairs: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(map(_pair, pairs))
-
     @model_validator(mode="after")
     def _windows_can_fill(self) -> Self:
         for window in ("baseline_days", "threshold_days"):
@@ -110,5 +103,18 @@ class FxSettings(MarketSettings):
         return self
 
     @property
+    def as_quoted(self) -> bool:
+        """Whether every pair is kept as its source quotes it."""
+        return self.calendar == "24/7"
+
+    def spelled(self, instrument: str) -> str:
+        from connectors.decoding.fx import canonical_pair
+
+        return canonical_pair(instrument, self.as_quoted)
+
+    @property
     def rules(self) -> Rules:
         return Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+
+
+SETTINGS = FxSettings

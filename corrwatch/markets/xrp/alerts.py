@@ -10,10 +10,9 @@ from analytics.xrp.drop import wallet_falls
 from analytics.xrp.ensemble import Rho
 from analytics.xrp.panel import WEEK_DAYS
 from corrwatch.clock import DAY
+from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import MOST_DRIVERS, Alert, Driver, Need, Record, Score
-
-RHO_DROP = "xrp_rho_drop"
 
 
 class DropRule:

@@ -8,30 +8,30 @@ from numpy.typing import NDArray
 
 from analytics.xrp.network import DROPS_PER_XRP
 from analytics.xrp.panel import week_days
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
-from corrwatch.market_info import DayView, Mover
+from corrwatch.markets.presentation import DayView, Mover
 from corrwatch.markets.xrp.alerts import DropRule, wallet_ratios
-from corrwatch.markets.xrp.days import MARKET, PaymentDay, counted_payments, read_days, read_facts
+from corrwatch.markets.xrp.days import PaymentDay, counted_payments, read_days, read_facts
+from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import Driver, Record
-from corrwatch.settings import Settings
 
 _MOST_WALLETS = 60
 _DAYS_SEARCHED = 730
 _MOST_SIMILAR = 5
 
 
-def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
-    record = archive.records.get(MARKET, day)
+def view_day(archive: WatchArchive, settings: XrpSettings, day: int) -> DayView | None:
+    record = archive.records.get(day)
     if record is None or not record.names:
         return None
     shown = sorted(range(len(record.names))[:_MOST_WALLETS], key=record.arrays["communities"].__getitem__)
     wallets = tuple(record.names[index] for index in shown)
     matrix = _among(wallets, record)
 
-    earlier = [one for one in archive.records.before(MARKET, day, _DAYS_SEARCHED) if one.names]
-    rule = DropRule(settings.xrp, day, earlier)
-    days = week_days(day, settings.xrp.weeks)
+    earlier = [one for one in archive.records.before(day, _DAYS_SEARCHED) if one.names]
+    rule = DropRule(settings, day, earlier)
+    days = week_days(day, settings.weeks)
     apart = (one for one in earlier if one.day < days[0])  # overlapping panels are alike by construction
     distances = [(one.day, _distance(matrix, _among(wallets, one))) for one in apart]
     return DayView(
@@ -39,12 +39,11 @@ def view_day(archive: Archive, settings: Settings, day: int) -> DayView | None:
         matrix=matrix,
         matrix_title="Correlations of the regular nodes' vectors, by community",
         baseline=_mean([_among(wallets, one) for one in rule.baseline]) if rule.baseline else None,
-        baseline_title=f"Mean of the previous {settings.xrp.alert_baseline_weeks} weeks",
+        baseline_title=f"Mean of the previous {settings.alert_baseline_weeks} weeks",
         movers=_movers(archive, settings, days, rule.drivers(wallet_ratios(record))) if rule.baseline else (),
         mover_unit="XRP sent and received",
         coverage={
-            str(to_date(day)): _coverage(one)
-            for day, one in read_days(archive, settings.xrp, days[-60:]).items()
+            str(to_date(day)): _coverage(one) for day, one in read_days(archive, settings, days[-60:]).items()
         },
         similar=tuple(
             sorted((one for one in distances if np.isfinite(one[1])), key=lambda one: one[1])[:_MOST_SIMILAR]
@@ -72,11 +71,11 @@ def _distance(matrix: NDArray[np.float64], other: NDArray[np.float64]) -> float:
 
 
 def _movers(
-    archive: Archive, settings: Settings, days: range, drivers: Sequence[Driver]
+    archive: WatchArchive, settings: XrpSettings, days: range, drivers: Sequence[Driver]
 ) -> tuple[Mover, ...]:
     moved = np.full((len(drivers), len(days)), np.nan)
     for column, day in enumerate(days):
-        if payments := counted_payments(read_facts(archive, day), settings.xrp):
+        if payments := counted_payments(read_facts(archive, day), settings):
             amounts = payments["drops"].to_numpy() / DROPS_PER_XRP
             for row, driver in enumerate(drivers):
                 own = pc.or_(*(pc.equal(payments[end], driver.name) for end in ("source", "destination")))

@@ -9,12 +9,10 @@ import pyarrow.compute as pc
 from analytics.digest import digest_of
 from analytics.xrp.ledgers import Span, ledger_span
 from connectors.decoding import xrp
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.archive.blobs import Arrays
 from corrwatch.markets.stored import to_arrays
 from corrwatch.markets.xrp.settings import XrpSettings
-
-MARKET = "xrp"
 
 
 @dataclass(frozen=True)
@@ -41,28 +39,24 @@ class PaymentDay:
         return to_arrays(**vars(self), rules=_rules(settings))
 
 
-def read_facts(archive: Archive, day: int) -> pa.Table:
-    facts = archive.facts.read(MARKET, day, xrp.reduce)
+def read_facts(archive: WatchArchive, day: int) -> pa.Table:
+    facts = archive.facts.read(day, xrp.reduce)
     return xrp.SCHEMA.empty_table() if facts is None else facts
 
 
 def counted_payments(facts: pa.Table, settings: XrpSettings) -> pa.Table:
-    """Ingest has applied the same rules, but they may have been tightened since."""
+    """Those of the watch's basket, and no smaller than its own floor."""
     counted = pc.greater_equal(facts["drops"], max(settings.min_drops, 1))
-    if settings.include:
-        wallets = pa.array(settings.include)
-        counted = pc.and_(
-            counted, pc.or_(*(pc.is_in(facts[end], wallets) for end in ("source", "destination")))
-        )
-    return facts.select(["source", "destination", "drops"]).filter(counted)
+    payments = facts.select(["source", "destination", "drops"]).filter(counted)
+    return settings.basket.select(payments, "source", "destination")
 
 
-def read_days(archive: Archive, settings: XrpSettings, days: Iterable[int]) -> dict[int, PaymentDay]:
+def read_days(archive: WatchArchive, settings: XrpSettings, days: Iterable[int]) -> dict[int, PaymentDay]:
     """From each day's record where that is up to date, and else from its facts."""
-    waiting, rules = dict(archive.worklist.waiting(MARKET)), _rules(settings)
+    waiting, rules = dict(archive.worklist.waiting()), _rules(settings)
 
     def read(day: int) -> PaymentDay:
-        record = None if day in waiting else archive.records.get(MARKET, day)
+        record = None if day in waiting else archive.records.get(day)
         if record and record.closed and str(record.arrays["rules"]) == rules:
             return PaymentDay.unpack(record.arrays)
         return PaymentDay.of(read_facts(archive, day), settings)
@@ -71,4 +65,4 @@ def read_days(archive: Archive, settings: XrpSettings, days: Iterable[int]) -> d
 
 
 def _rules(settings: XrpSettings) -> str:
-    return digest_of(settings.min_drops, settings.include, settings.quiet_ledgers)
+    return digest_of(settings.min_drops, settings.include, settings.quiet_ledgers, *settings.exclude)

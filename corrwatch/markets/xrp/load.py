@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from analytics.xrp.ledgers import missing_ledgers
 from analytics.xrp.panel import LEAST_REGULAR_NODES, is_sunday, regular_nodes, week_days, week_ends
 from connectors.errors import InputError
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
-from corrwatch.markets.stored import Map, When, day_range, finished_days
-from corrwatch.markets.xrp.days import MARKET, PaymentDay, read_days
+from corrwatch.markets.stored import Map, When, day_range, finished_days, opened_watch
+from corrwatch.markets.xrp.days import PaymentDay, read_days
 from corrwatch.markets.xrp.settings import MOST_REGULAR_NODES, XrpSettings
 from corrwatch.markets.xrp.weeks import Week, WeekStore, panel_vectors
 
@@ -46,21 +46,24 @@ def load(
     start: When = None,
     end: When = None,
     panel: str | Sequence[str] = "monitor",
+    *,
+    watch: str | None = None,
     **settings: object,
 ) -> PanelHistory:
     """The complete Monday-to-Sunday weeks from `start` to `end`, and a panel for each run of five.
 
     The "monitor" panel has the busiest wallets of its own five weeks, and the "paper" panel those that are
     active in every week of the range. A list of wallets gives each panel those that are active in its weeks.
-    Keywords are XRP settings, such as `members=5`. What the monitor has not embedded with those settings is
-    embedded here, and is not stored. It works while the service runs.
+    A `watch` brings its market and settings, and other keywords are XRP settings, such as `members=5`. What
+    the monitor has not embedded with those settings is embedded here, and is not stored.
+    It works while the service runs.
     """
-    with Archive(data_dir) as archive:
-        return read_history(archive, XrpSettings.model_validate(settings), start, end, panel)
+    with opened_watch(data_dir, "xrp", XrpSettings, watch, settings) as (archive, xrp):
+        return read_history(archive, xrp, start, end, panel)
 
 
 def read_history(
-    archive: Archive,
+    archive: WatchArchive,
     settings: XrpSettings,
     start: When = None,
     end: When = None,
@@ -71,7 +74,7 @@ def read_history(
     if isinstance(panel, str) and panel not in ("monitor", "paper"):
         raise InputError(f'The panel must be "monitor", "paper" or a list, not {panel!r}.')
     store = WeekStore(archive, settings, run)
-    days = read_days(archive, settings, finished_days(archive, MARKET, *day_range(start, end)))
+    days = read_days(archive, settings, finished_days(archive, *day_range(start, end)))
     sundays = [
         day
         for day in days

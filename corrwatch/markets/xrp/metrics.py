@@ -1,8 +1,6 @@
 """XRP's export columns, gauges and charts."""
 
-from corrwatch.market_info import Chart, Gauge, MarketInfo
-from corrwatch.markets.xrp.day_view import view_day
-from corrwatch.markets.xrp.days import MARKET
+from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
 GAUGES = (
     Gauge("nodes", "Wallets that paid or were paid in the last week."),
@@ -38,4 +36,4 @@ CHARTS = (
     Chart("The week's network", {"nodes": "wallets", "links": "links"}),
 )
 
-INFO = MarketInfo(MARKET, "XRP", tuple(gauge.key for gauge in GAUGES), GAUGES, CHARTS, view_day)
+PRESENTATION = Presentation(tuple(gauge.key for gauge in GAUGES), GAUGES, CHARTS)

@@ -1,15 +1,17 @@
-"""The `[xrp]` section."""
+"""The settings of an XRP market or watch."""
 
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from corrwatch.sections import MarketSettings
+from corrwatch.settings.market import MarketSettings
 
 MOST_REGULAR_NODES = 300
 
 
 class XrpSettings(MarketSettings):
+    method_version = 1
+    instruments, least_basket = "wallets", 1
     floors = ("min_drops",)
 
     native_topic: str = Field("xrp.transactions", description="The topic in corrwatch's own format.")
@@ -57,6 +59,10 @@ class XrpSettings(MarketSettings):
             raise ValueError("alert_least_weeks must not exceed alert_baseline_weeks")
         return self
 
-    def method_digest(self) -> str:
-        """Here readings also depend on `max_instruments`."""
-        return f"{super().method_digest()}:{self.max_instruments}"
+    @classmethod
+    def watch_fields(cls) -> set[str]:
+        """Here `max_instruments` limits the embedding, and not what is stored."""
+        return super().watch_fields() | {"max_instruments"}
+
+
+SETTINGS = XrpSettings

@@ -13,11 +13,11 @@ from analytics.xrp.embedding import DeepWalk, Member
 from analytics.xrp.network import Network, payment_network
 from analytics.xrp.panel import week_days
 from connectors.errors import InputError
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.archive.blobs import Arrays
 from corrwatch.clock import to_date
 from corrwatch.markets.stored import Map, to_arrays
-from corrwatch.markets.xrp.days import MARKET, PaymentDay, counted_payments, read_facts
+from corrwatch.markets.xrp.days import PaymentDay, counted_payments, read_facts
 from corrwatch.markets.xrp.settings import XrpSettings
 
 
@@ -50,7 +50,7 @@ class Week:
 class WeekStore:
     """A week's slot is filled after those of its members, and each of those as soon as it is done."""
 
-    def __init__(self, archive: Archive, settings: XrpSettings, run: Map) -> None:
+    def __init__(self, archive: WatchArchive, settings: XrpSettings, run: Map) -> None:
         self._archive, self._settings, self._run = archive, settings, run
         self._method = DeepWalk(
             settings.dimensions, settings.rounds, settings.walk_length, settings.context_window
@@ -58,9 +58,7 @@ class WeekStore:
 
     def cached(self, day: int, days: Mapping[int, PaymentDay]) -> Week | None:
         """The week that ends on `day`, if it was embedded from these days' payments with these settings."""
-        arrays = self._archive.cache.get(
-            MARKET, f"week/{day}", self._inputs(days[one] for one in week_days(day))
-        )
+        arrays = self._archive.cache.get(f"week/{day}", self._inputs(days[one] for one in week_days(day)))
         return None if arrays is None else _unpack(day, arrays)
 
     def vectors(self, week: Week) -> NDArray[np.float32]:
@@ -91,7 +89,7 @@ class WeekStore:
 
         def keep(slot: str, digest: str, arrays: Arrays) -> None:
             if follow is None:
-                self._archive.cache.put(MARKET, slot, digest, arrays, day)
+                self._archive.cache.put(slot, digest, arrays, day)
 
         members = [self._member(day, member, digest) for member in range(self._settings.members)]
         jobs = [
@@ -116,7 +114,7 @@ class WeekStore:
         return _unpack(day, arrays), np.array(members)
 
     def _member(self, day: int, member: int, digest: str) -> NDArray[np.float32] | None:
-        arrays = self._archive.cache.get(MARKET, f"member/{day}/{member}", digest)
+        arrays = self._archive.cache.get(f"member/{day}/{member}", digest)
         return None if arrays is None else arrays["vectors"]
 
     def _inputs(self, days: Iterable[PaymentDay]) -> str:

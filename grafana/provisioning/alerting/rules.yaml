@@ -917,7 +917,7 @@ groups:
     for: 0s
     annotations:
       summary: 'A reading is overdue ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
-      description: The numbers on the dashboards are older than they should be. See on the page what the market lacks. If it has its data, look at lag and compute time.
+      description: The numbers on the dashboards are older than they should be. See on the page what the watch lacks. If it has its data, look at lag and compute time.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#reading_overdue

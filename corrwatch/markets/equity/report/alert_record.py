@@ -7,9 +7,9 @@ from statistics import median
 import numpy as np
 
 from analytics.equity.track_record import spells
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
-from corrwatch.markets.equity.alerts import STRESS, TRANSITION
+from corrwatch.markets.equity.catalogue import STRESS, TRANSITION
 from corrwatch.markets.equity.report.analysis import SESSIONS_A_YEAR, EquityAnalysis
 from corrwatch.visual.plots import timeline
 from corrwatch.visual.report import Section
@@ -37,10 +37,10 @@ class AlertRecord:
     median_delay: float | None
 
 
-def alert_record(archive: Archive, analysis: EquityAnalysis) -> AlertRecord | None:
+def alert_record(archive: WatchArchive, analysis: EquityAnalysis) -> AlertRecord | None:
     """From the stored readings, which the live settings made. None if no day of the range has a state."""
     days = analysis.dates.astype(int)
-    stored = archive.records.readings("equity", int(days[0]), int(days[-1]))
+    stored = archive.records.readings(int(days[0]), int(days[-1]))
     armed = {one.day: one.reading for one in stored if "state" in one.reading.values}
     if not armed:
         return None

@@ -3,31 +3,32 @@
 from collections.abc import Iterator
 
 from analytics.equity.noise import horizon
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
 from corrwatch.markets.equity.load import epochs, read_returns
 from corrwatch.markets.equity.report import spectral_sections, state_sections
 from corrwatch.markets.equity.report.alert_record import alert_record, alerts_section
 from corrwatch.markets.equity.report.analysis import EquityAnalysis, analyse
 from corrwatch.markets.equity.sectors import read_sectors
-from corrwatch.settings import Settings
+from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.visual.report import Report, ReportRequest, Section
 from corrwatch.visual.tables import Stat, Table
 
 SOURCE = "a thesis on the market states of the S&P 500, which builds on Münnix et al. (2012)."
 
 
-def build(archive: Archive, settings: Settings, request: ReportRequest) -> Report:
+def build(archive: WatchArchive, settings: EquitySettings, request: ReportRequest) -> Report:
     """One fit over the range at the monitor's length of epoch, and one at twice that if the range allows."""
-    equity = settings.equity
-    sectors = read_sectors(request.sectors or equity.sectors)
-    doubled = equity.model_copy(update={"epoch": 2 * equity.epoch, "max_missing": 2 * equity.max_missing})
-    returns, notes = read_returns(archive, equity, request.start, request.end, lead=doubled.epoch - 1)
+    sectors = read_sectors(request.options.get("sectors") or settings.sectors)
+    doubled = settings.model_copy(
+        update={"epoch": 2 * settings.epoch, "max_missing": 2 * settings.max_missing}
+    )
+    returns, notes = read_returns(archive, settings, request.start, request.end, lead=doubled.epoch - 1)
 
-    chosen = epochs(returns, equity, request.start)
-    main, whole = analyse(chosen, equity, sectors), horizon(chosen.returns)
+    chosen = epochs(returns, settings, request.start)
+    main, whole = analyse(chosen, settings, sectors), horizon(chosen.returns)
     chosen = epochs(returns, doubled, request.start)
-    analyses = [main, analyse(chosen, doubled, sectors)] if len(chosen.dates) > equity.states else [main]
+    analyses = [main, analyse(chosen, doubled, sectors)] if len(chosen.dates) > settings.states else [main]
     record = alert_record(archive, main)
     doubts = [(to_date(day), note) for day, note in notes]
 
@@ -39,7 +40,7 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
         yield state_sections.choice_of_k(analyses)
         yield spectral_sections.eigenvalues(analyses)
         yield spectral_sections.noise(analyses, whole)
-        yield spectral_sections.market_mode(analyses, whole, equity.report_power_map)
+        yield spectral_sections.market_mode(analyses, whole, settings.report_power_map)
         yield spectral_sections.eigenvectors(analyses)
         yield state_sections.features(analyses)
         if doubts:
@@ -61,7 +62,7 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
     summary = (
         f"{len(main.dates):,} epochs of {main.q} daily returns, from {main.dates[0]} to {main.dates[-1]}. "
         f"They cover {len(main.symbols):,} of {len(returns.symbols):,} stocks: those present in "
-        f"{equity.coverage:.0%} of the epochs, {equity.model_symbols} at most."
+        f"{settings.coverage:.0%} of the epochs, {settings.model_symbols} at most."
     )
     if not sectors:
         summary += " Name a file with --sectors to see them by sector."

@@ -16,7 +16,8 @@ from analytics.fx.sampling import nearest_correlation, sample
 from analytics.fx.similarity import Couple, Similarity, similarity
 from analytics.fx.study import FxStudy, NewsTest, news_tests, study
 from corrwatch.clock import MINUTE
-from corrwatch.markets.fx.alerts import ANOMALY, SHOCK, Finding, findings
+from corrwatch.markets.fx.alerts import Finding, findings
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import News
 
 SAMPLES_SHOWN = 4

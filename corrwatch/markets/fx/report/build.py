@@ -5,13 +5,13 @@ from functools import partial
 
 from analytics.fx.correlation import DailyMatrices
 from connectors.errors import InputError
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import DAY, to_date
 from corrwatch.markets.fx.events import News, read_news
 from corrwatch.markets.fx.load import complete_days, replay
 from corrwatch.markets.fx.report.analysis import analyse
 from corrwatch.markets.fx.report.sections import sections
-from corrwatch.settings import Settings
+from corrwatch.markets.fx.settings import FxSettings
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
 
@@ -19,11 +19,11 @@ _NEWS_GAP = 31
 """A calendar that goes on is not silent for more days than this."""
 
 
-def build(archive: Archive, settings: Settings, request: ReportRequest) -> Report:
-    rules = settings.fx.rules
-    news = read_news(request.events or settings.fx.events, settings.fx.news_hours)
-    readings = replay(archive, settings.fx, request.start, request.end)
-    panel = complete_days(readings, settings.fx)
+def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -> Report:
+    rules = settings.rules
+    news = read_news(request.options.get("events") or settings.events, settings.news_hours)
+    readings = replay(archive, settings, request.start, request.end)
+    panel = complete_days(readings, settings)
     try:
         analysis = analyse(readings, panel, rules, news)
     except ValueError as error:

@@ -10,12 +10,12 @@ from analytics.xrp.elements import Distribution
 from analytics.xrp.prices import LEAST_WEEKS
 from connectors.errors import InputError
 from connectors.files.tables import read_table
-from corrwatch.archive import Archive
+from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date, to_day
 from corrwatch.markets.xrp.load import PanelHistory, read_history
 from corrwatch.markets.xrp.report.analysis import PanelResult, XrpAnalysis, analyse
 from corrwatch.markets.xrp.report.sections import sections
-from corrwatch.settings import Settings
+from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
 
@@ -30,19 +30,22 @@ _PANELS = {
 }
 
 
-def build(archive: Archive, settings: Settings, request: ReportRequest) -> Report:
-    closes = _read_closes(request.prices) if request.prices else {}
-    panel = _read_wallets(request.wallets) if request.wallets else request.panel
-    history = read_history(archive, settings.xrp, request.start, request.end, panel, request.run)
+def build(archive: WatchArchive, settings: XrpSettings, request: ReportRequest) -> Report:
+    prices, wallets, choice = map(request.options.get, ("prices", "wallets", "panel"))
+    if wallets and choice:
+        raise InputError("--wallets and --panel both choose the wallets; give one of them.")
+    closes = _read_closes(prices) if prices else {}
+    kind = "wallets" if wallets else str(choice or "monitor")
+    panel = _read_wallets(wallets) if wallets else kind
+    history = read_history(archive, settings, request.start, request.end, panel, request.run)
     if not history.panels:
-        raise InputError(f"No two of the panel's wallets are active in {settings.xrp.weeks} adjacent weeks.")
+        raise InputError(f"No two of the panel's wallets are active in {settings.weeks} adjacent weeks.")
     with threadpool_limits(1):  # thousands of tiny matrices
         found = analyse(history, closes)
 
-    kind = "wallets" if request.wallets else request.panel
     first, last = to_date(history.weeks[0].day), to_date(history.weeks[-1].day)
     summary = f"{len(history.weeks)} weeks, which end from {first} to {last}, each embedded "
-    summary += f"{settings.xrp.members} times. {_PANELS[kind]}"
+    summary += f"{settings.members} times. {_PANELS[kind]}"
     return Report(
         "XRP: the correlation tensor",
         summary,
@@ -50,7 +53,7 @@ def build(archive: Archive, settings: Settings, request: ReportRequest) -> Repor
         lambda: sections(history, found, closes),
         _highlights(found),
         PAPER,
-        list(_caveats(history, found, panel if request.wallets else (), request.prices)),
+        list(_caveats(history, found, panel if wallets else (), prices)),
     )
 
 

@@ -1,0 +1,64 @@
+"""How a kind of market presents itself to the exports, the metrics and the page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Serves `key` of a reading's `values`, `live` or (with a `label`) `series`."""
+
+    key: str
+    help: str
+    label: str | None = None
+    suffix: str | None = None
+    """The metric is `corrwatch_<kind>_<suffix>`; the suffix is the key unless promtool objects to it."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A history plot on the page: keys of `values`, with their legends. The first key is the headline."""
+
+    title: str
+    lines: dict[str, str]
+    caption: str = ""
+    states: bool = False
+    """Draw the first key as a timeline of numbered states."""
+
+
+@dataclass(frozen=True)
+class Mover:
+    """An instrument that stood out on a day, with its path (prices, or XRP moved) around that day."""
+
+    name: str
+    detail: str
+    times: NDArray[np.datetime64]
+    path: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class DayView:
+    """One past day, opened on the page. Matrices have at most 60 rows; larger ones are grouped or cut."""
+
+    labels: tuple[str, ...]
+    matrix: NDArray[np.float64]
+    matrix_title: str
+    baseline: NDArray[np.float64] | None
+    baseline_title: str
+    movers: tuple[Mover, ...]
+    mover_unit: str
+    coverage: dict[str, float]
+    """The share of the expected data that came, by instrument or day; the worst 60 at most."""
+    similar: tuple[tuple[int, float], ...]
+    """Earlier days and their distances, nearest first."""
+
+
+@dataclass(frozen=True)
+class Presentation:
+    columns: tuple[str, ...]
+    """Keys of `values` that `export` prints after the date."""
+    gauges: tuple[Gauge, ...]
+    charts: tuple[Chart, ...]
+    """The first shows the market's indicator."""

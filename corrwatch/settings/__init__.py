@@ -1,0 +1,1 @@
+"""The settings: the service's own, and those of its markets and watches."""

@@ -1,0 +1,1 @@
+"""The first stage, which all kinds share: Kafka or files -> decode -> facts -> archive."""

@@ -1,0 +1,71 @@
+"""What a kind's flow file declares: how its rows become facts, and how its facts are measured."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+import pyarrow as pa
+from bytewax.dataflow import Dataflow
+
+from connectors.decoding.mapping import Mapping
+from connectors.decoding.messages import MessageReader
+from connectors.files.layouts import FileFormat
+from connectors.rows import Decoded, Rows
+from corrwatch.archive import WatchArchive
+from corrwatch.markets.stored import Map
+
+if TYPE_CHECKING:
+    from flows.measure.watches import Watches
+
+
+@dataclass(frozen=True)
+class FactFormat:
+    """A kind's part in the ingest flow."""
+
+    columns: tuple[str, ...]
+    reader: Callable[[Mapping | None], MessageReader]
+    files: FileFormat
+    decode: Callable[[Rows, Any, int], Decoded]
+    """Takes the rows, the market's settings and the wall clock."""
+    schema: pa.Schema
+    reduce: Callable[[pa.Table], pa.Table]
+    as_rows: Callable[[pa.Table], pa.Table]
+    without_markers: Callable[[pa.Table], pa.Table] = lambda facts: facts
+    """Leaves out the facts that only show what the feed covered."""
+
+    @property
+    def instrument(self) -> str | None:
+        """The facts' column that names the pair or symbol, if there is one."""
+        return self.files.instrument
+
+
+class Monitor(Protocol):
+    """One watch's mathematics. Its other methods are the steps of its kind's flow.
+
+    A step takes what the step before gave, and the closed records before the day, oldest first. The last,
+    `episodes`, takes a record and returns it with its thresholds, notices and episodes; it must give the same
+    from the record that it returned. Days come in any order and come again, so whatever a monitor keeps
+    between calls must be a pure cache. It may wait for the pool.
+    """
+
+    @property
+    def memory(self) -> int:
+        """How many earlier records the steps need. Other days' facts must be reflected in these."""
+
+
+OwnMonitor = TypeVar("OwnMonitor", bound=Monitor)
+
+
+@dataclass(frozen=True)
+class Method(Generic[OwnMonitor]):
+    """A kind's measuring flow."""
+
+    monitor: Callable[[Any, WatchArchive, Map], OwnMonitor]
+    """Takes a watch's settings, its part of the archive, and the `map` of its market's pool."""
+    build: Callable[[Dataflow, "Watches[OwnMonitor]"], None]
+    step: int | None = None
+    """The open day is measured whenever the watermark passes a multiple of this; None for closes only."""
+    fact_reach: Callable[[Any], int] = lambda settings: 0
+    """How many days back a monitor reads facts, besides those of the day that it measures."""
+    self_contained: bool = False
+    """A reading needs no earlier record (its alert may), so the newest can be done first when behind."""

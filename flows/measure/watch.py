@@ -1,0 +1,92 @@
+"""One watch in its market's measuring flow: taking up a period, and storing its record."""
+
+import logging
+import time
+from typing import Generic
+
+from connectors.errors import InputError
+from corrwatch.alerts.catalogue import Severity
+from corrwatch.archive import Archive
+from corrwatch.archive.worklist import CLOSED
+from corrwatch.clock import MINUTE
+from corrwatch.markets.stored import Map
+from corrwatch.records import Alert, Period, Record
+from corrwatch.settings.service import Settings
+from corrwatch.settings.watches import Watch
+from corrwatch.status import MarketStatus
+from flows.kind import Method, OwnMonitor
+from flows.measure.scheduler import Mode, Scheduler
+
+log = logging.getLogger(__name__)
+
+RETRY_AFTER = MINUTE
+
+
+class MeasuredWatch(Generic[OwnMonitor]):
+    def __init__(
+        self,
+        watch: Watch,
+        method: Method[OwnMonitor],
+        archive: Archive,
+        settings: Settings,
+        market: MarketStatus,
+        pool_map: Map,
+        mode: Mode,
+    ) -> None:
+        self.name, self.archive = watch.name, archive.watch(watch.name, watch.market.name)
+        self.monitor = method.monitor(watch.settings, self.archive, pool_map)
+        self.status = market.watches[watch.name]
+        self._settings, self._market, self._mode = settings, market, mode
+        self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode)
+        self.status.waiting_periods = self._scheduler.count_due
+        self._taken_at, self._retry_at = 0.0, 0
+
+    @property
+    def frontier(self) -> int:
+        """The latest time that any of its records reaches."""
+        return self._scheduler.frontier.until
+
+    def take_period(self) -> Period | None:
+        """Claim the next period that is due, unless the watch rests after a failure."""
+        now = time.time_ns()
+        period = self._scheduler.next(now) if now >= self._retry_at else None
+        if period:
+            self._taken_at = time.perf_counter()
+            self.archive.worklist.claim(period.day, CLOSED if period.closed else period.until)
+        return period
+
+    def store(self, record: Record) -> None:
+        archive, now = self.archive, time.time_ns()
+        raised: list[Alert] = []
+        with archive.transaction():
+            if changed := archive.records.put(record):
+                raised = archive.alerts.revise(record, self._raising, now, self._market.watermark)
+                archive.worklist.reopen_after(record.day, self.monitor.memory)
+            archive.worklist.release(record.day)
+        for alert in raised:
+            log.warning("%s in %s: %s", alert.name, self.name, alert.summary)
+        self._scheduler.note_measured(Period(record.day, record.until, record.closed))
+
+        self.status.failure = None
+        self.status.version += changed
+        self.status.measured_periods += 1
+        self.status.measure_seconds += time.perf_counter() - self._taken_at
+
+    def fail(self, failure: Exception) -> None:
+        """Its period stays claimed, and so is tried again."""
+        self.status.failure = failure
+        self._retry_at = CLOSED if self._mode is Mode.BACKFILL else time.time_ns() + RETRY_AFTER
+        if self._mode is not Mode.BACKFILL:
+            expected = isinstance(failure, InputError)
+            why = f": {failure}" if expected else "."
+            log.error(
+                "Measuring %s failed, and is tried again in a minute%s", self.name, why, exc_info=not expected
+            )
+
+    def _raising(self, alert: Alert, seen_at: int) -> Severity | None:
+        """History pages nobody. A replay's present is the end of what had been measured before this."""
+        present = (
+            max(self.frontier, self._market.resumed_from) if self._mode is Mode.REPLAY else time.time_ns()
+        )
+        fresh = present - seen_at < self._settings.catalogue[alert.name].fresh_for
+        return self._settings.severity(self.name, alert) if fresh else None

@@ -1,0 +1,147 @@
+"""Looking over an installation without changing it."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_fixed
+
+from connectors.decoding.messages import MessageReader
+from connectors.errors import InputError
+from connectors.kafka.offsets import ANSWER_SECONDS, BrokerOffsets, OffsetQuery
+from connectors.kafka.positions import Position
+from connectors.kafka.reader import Delivery, Share, TopicReader
+from corrwatch.adoption import lacking_facts
+from corrwatch.archive import Archive
+from corrwatch.archive.database import FILE_NAME
+from corrwatch.archive.upkeep import verify
+from corrwatch.clock import iso
+from corrwatch.diagnosis import describe_market
+from corrwatch.export import facts
+from corrwatch.settings.loading import stray_variables
+from corrwatch.settings.service import Settings
+from corrwatch.settings.watches import Market
+from flows.ingest.kafka import rows_of
+from flows.ingest.topics import awaited_topics, message_readers, topics_of
+from flows.markets import KINDS, facts_of
+from flows.service.watchdog import TEST_FILE
+
+_SAMPLES = 3
+_SHOWN_CHARACTERS = 200
+
+
+class Problem(str):
+    """A finding that needs mending."""
+
+
+def findings(settings: Settings) -> Iterator[str]:
+    yield "The settings are valid."
+    for variable in stray_variables(KINDS):
+        yield f"  {variable} is no setting of the service, and is not read by it."
+    for look in (_archive_findings, _kafka_findings):
+        try:
+            yield from look(settings)
+        except InputError as error:
+            yield Problem(error)
+        except ConnectionError as error:
+            yield Problem(f"There is no answer from {error}. Start it, or set CORRWATCH_KAFKA__BROKERS.")
+
+
+def ask_for_test_alert(settings: Settings) -> None:
+    request = settings.data_dir / TEST_FILE
+    with Archive(settings.data_dir) as archive:
+        try:
+            request.touch()
+            waiting = Retrying(
+                retry=retry_if_not_result(bool), stop=stop_after_delay(10), wait=wait_fixed(0.25)
+            )
+            waiting(lambda: [logged for logged in archive.alerts.up() if logged.alert.name == "test"])
+        except OSError as error:
+            raise InputError(f"{request} cannot be written: {error.strerror}.") from None
+        except RetryError:
+            request.unlink()
+            raise InputError(
+                f"No service raised the alert. Is one running on {settings.data_dir}, with `test` on?"
+            ) from None
+
+
+def _archive_findings(settings: Settings) -> Iterator[str]:
+    folder = settings.data_dir.absolute()
+    if not os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
+        yield Problem(f"The service could not write to {folder}.")
+    if not (folder / FILE_NAME).exists():
+        yield f"There is no archive in {folder} yet, so no alert is armed. `backfill` or `run` makes one."
+        return
+    with Archive(folder) as archive:
+        verify(archive.database)
+        yield f"The archive in {folder} is sound, and takes {archive.database.size() / 1e6:,.1f} MB."
+        for market in settings.markets.values():
+            yield from _market_findings(market, archive, settings)
+
+
+def _market_findings(market: Market, archive: Archive, settings: Settings) -> Iterator[str]:
+    stored = archive.market(market.name)
+    stored.check_kind(market.kind.name)
+    yield f"{market.name}:"
+    rejects = stored.intake.rejects()
+    for (outcome, reason), rows in sorted(stored.intake.tally().counts.items()):
+        yield f"  {rows:,} rows {outcome}" + (f": {reason}" if reason else "")
+        for reject in [reject for reject in rejects if reject.reason == reason][:_SAMPLES]:
+            yield f"    {iso(reject.seen_at)} {reject.place}: {reject.text}"
+    lacking = {lacking_facts(archive, watch) for watch in settings.watches_of(market.name)}
+    for line in describe_market(archive, settings, market):
+        yield Problem(line.strip()) if line.strip() in lacking else f"  {line}"
+
+
+def _kafka_findings(settings: Settings) -> Iterator[str]:
+    topics = list({topic: None for one in settings.markets.values() for topic in topics_of(one.settings)})
+    answer = OffsetQuery(settings.kafka.client_config(), topics).ask()
+    yield f"Kafka at {settings.kafka.brokers} answers."
+    for market in settings.markets.values():
+        for topic, reader in message_readers(market, settings.kafka).items():
+            extents = [extent for partition, extent in answer.extents.items() if partition.topic == topic]
+            if extents:
+                held = sum(extent.high - extent.low for extent in extents)
+                yield f"{topic} has {len(extents)} partitions and about {held:,} messages."
+                samples = _last_messages(topic, answer, settings) if held else []
+                yield from _trial(market, reader, samples)
+            elif topic in awaited_topics(market.settings):
+                yield Problem(f"Kafka has no topic {topic}. Create it, or set {market.name}.topics.")
+
+
+def _last_messages(topic: str, answer: BrokerOffsets, settings: Settings) -> list[Delivery]:
+    ends = {
+        partition: Position(extent.topic_id, max(extent.high - _SAMPLES, extent.low))
+        for partition, extent in answer.extents.items()
+    }
+    found: list[Delivery] = []
+    with closing(
+        TopicReader(settings.kafka.client_config(), [topic], lambda: answer, ends, Share())
+    ) as reader:
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while not found and time.monotonic() < deadline:
+            deliveries, _ = reader.poll(0.5) or ([], None)
+            found = [Delivery(topic, [message]) for delivery in deliveries for message in delivery.messages]
+    return found[-_SAMPLES:]
+
+
+def _trial(market: Market, reader: MessageReader, samples: list[Delivery]) -> Iterator[str]:
+    """Each message beside what the market makes of it."""
+    unreadable, own = 0, facts_of(market.kind)
+    for sample in samples:
+        text = (sample.values()[0] or b"")[:_SHOWN_CHARACTERS].decode(errors="replace")
+        yield f"  {sample.place(0)}: {text}"
+        decoded = own.decode(rows_of(sample, reader), market.settings, time.time_ns())
+        table = own.as_rows(decoded.facts.slice(0, _SAMPLES))
+        header, *rows = facts(table.column_names, [table])
+        for row in rows:
+            yield "    -> " + " ".join(
+                f"{n}={cell}" for n, cell in zip(header, row, strict=True) if cell is not None
+            )
+        for (outcome, reason), count in decoded.tally.counts.items():
+            if outcome != "used":
+                yield f"    -> {count:,} {outcome}: {reason}"
+        unreadable += decoded.tally.total("rejected") == decoded.tally.total() > 0
+    if samples and unreadable == len(samples):
+        yield Problem(f"None of these messages can be used. Describe their layout in {market.name}.fields.")

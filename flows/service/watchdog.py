@@ -1,0 +1,95 @@
+"""Raises and clears the operational alerts, and clears the watches' alerts when their episodes end."""
+
+import logging
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from corrwatch.alerts.catalogue import SERVICE
+from corrwatch.alerts.episodes import LONGEST_UNOBSERVED
+from corrwatch.archive.alerts import Logged
+from corrwatch.clock import MINUTE, SECOND
+from corrwatch.records import Alert, Score
+from corrwatch.view import ServiceView
+from flows.service.checks import Check, MarketChecks, WatchChecks
+
+log = logging.getLogger(__name__)
+
+TEST_FILE = "test-alert"
+"""`check --test-alert` touches this in the data directory, since only the service writes the archive."""
+
+_TEST_FOR = 3 * MINUTE
+_LOOK_EVERY = 2.0
+
+
+class Watchdog:
+    def __init__(self, view: ServiceView) -> None:
+        self._view, self._archive, settings, now = view, view.archive, view.settings, time.time_ns()
+        self._rules: list[tuple[str, str, Callable[[int], Iterator[Check]]]] = [
+            (SERVICE, SERVICE, self._service_checks),
+            *((name, name, MarketChecks(view, one, now).checks) for name, one in settings.markets.items()),
+            *(
+                (one.market.name, name, WatchChecks(view, one, now).checks)
+                for name, one in settings.watches.items()
+            ),
+        ]
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self.look(time.time_ns())
+            stop.wait(_LOOK_EVERY)
+
+    def look(self, now: int) -> None:
+        self._archive.database.check_in_place()
+        up = self._archive.alerts.up()
+        checks = {
+            (market, watch, check.alert): check for market, watch, rule in self._rules for check in rule(now)
+        }
+        for logged in up:
+            if logged.day is None:
+                check = checks.get((logged.market, logged.watch, logged.alert.name))
+                over = check is None or check.firing is False
+            else:
+                over = self._is_over(logged, now)
+            if over:
+                log.info("%s has cleared in %s", logged.alert.name, logged.watch)
+                self._archive.alerts.clear(logged, now)
+
+        already_up = {(logged.watch, logged.alert.name) for logged in up}
+        for (market, watch, name), check in checks.items():
+            self._view.checks[watch, name] = Score(check.value, check.threshold)
+            is_new = check.firing and (watch, name) not in already_up
+            if is_new and (severity := self._view.settings.severity(watch, name)):
+                log.warning("%s: %s", name, check.summary)
+                alert = Alert(name, now, check.value, check.threshold, check.summary)
+                self._archive.alerts.raise_operational(market, watch, alert, severity)
+
+    def _is_over(self, logged: Logged, now: int) -> bool:
+        """A notice stays up until its episode ends, and long enough to be seen in any case."""
+        view, age = self._view, now - (logged.raised_at or 0)
+        if age < view.settings.alerts.hold_seconds * SECOND:
+            return False
+        if logged.status == "retracted" or logged.watch not in view.watches:
+            return True
+        if logged.ends is not None:
+            watermark = view.markets[view.settings.watches[logged.watch].market.name].watermark
+            return logged.ends <= max(watermark, 0 if view.replay else now - LONGEST_UNOBSERVED)
+        # One that stands alone is up until the next reading.
+        entry, records = view.settings.catalogue[logged.alert.name], self._archive.watch(logged.watch).records
+        if entry.intraday:
+            return (
+                any(newest.until > logged.alert.time for newest in records.newest(1)) or age > entry.fresh_for
+            )
+        latest = records.latest()
+        return age > LONGEST_UNOBSERVED or (latest is not None and latest.day > (logged.day or 0))
+
+    def _service_checks(self, now: int) -> Iterator[Check]:
+        settings = self._view.settings
+        free, least = shutil.disk_usage(settings.data_dir).free, settings.alerts.disk_free_bytes
+        # The write-ahead log comes and goes, so the alert clears only with some room to spare.
+        full = free < least or (None if free < 1.1 * least else False)
+        yield Check("disk_nearly_full", free, least, full, f"Only {free / 1e6:,.0f} MB are free.")
+        request = settings.data_dir / TEST_FILE
+        asked = request.exists() and now - request.stat().st_mtime_ns < _TEST_FOR
+        yield Check("test", float(asked), 0, asked, "This is a test. Nothing is wrong.")
