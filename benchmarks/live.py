@@ -32,16 +32,26 @@ TODAY = date(2024, 3, 6)
 """A Wednesday, by the service's clock."""
 RATE = 20_000
 SCRAPE_EVERY = 15
+WATCHES = 20
 
 
 def rows(bars: int = 100, idle_seconds: int = 30) -> Iterator[Comparison]:
     with new_site() as site:
         topics = {market: site.topic() for market in MARKETS}
         corrwatch = site.install(**topics)
+        _add_watches(corrwatch)
         quotes = _load_history(corrwatch)
         yield idle(corrwatch, idle_seconds)
         _send_weeks_to_embed(site, topics["xrp"])
         yield from under_load(site, corrwatch, topics["fx"], quotes, bars)
+
+
+def _add_watches(corrwatch: Corrwatch) -> None:
+    """Books of ten stocks, up to `WATCHES` with the default ones."""
+    symbols = list(equity.SECTORS)
+    for first in range(WATCHES - len(MARKETS)):
+        corrwatch.settings[f"watches__book{first}__market"] = "equity"
+        corrwatch.settings[f"watches__book{first}__include"] = ",".join(symbols[first : first + 10])
 
 
 def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
@@ -56,7 +66,7 @@ def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
         share = 100 * (cpu_of(service) - before) / seconds
         memory = psutil.Process(service.process.pid).memory_info().rss
     note = f"scraped every {SCRAPE_EVERY} s; {memory / 1e6:.0f} MB"
-    return within(2, "Idle service, three markets", share, "% of a core", note)
+    return within(2, f"Idle service, {WATCHES} watches", share, "% of a core", note)
 
 
 def under_load(

@@ -13,7 +13,7 @@ from benchmarks.inputs import INPUTS
 from benchmarks.service import Installation, cpu_of, cpu_to_archive, new_site
 from benchmarks.table import figure
 from corrwatch.archive import Archive
-from flows.markets import market_named
+from flows.markets import KINDS, facts_of
 from tests.support.product import Corrwatch, Service
 
 QUADRATIC = {"fx: each page once"}
@@ -122,11 +122,11 @@ def _through_kafka(trial: Trial) -> Iterator[Cost]:
 
 def _late_row(trial: Trial, service: Service) -> Comparison:
     """A correction for the fifth day from the end may have those five measured again, and no others."""
-    market = market_named(trial.market)
-    value = "price" if market.name == "fx" else INPUTS[market.name].value
+    market = facts_of(KINDS[trial.market])
+    value = "price" if trial.market == "fx" else INPUTS[trial.market].value
     with Archive(trial.corrwatch.data_dir) as archive:
-        days = archive.market(market.name).facts.days()
-        facts = archive.market(market.name).facts.read(days[-5], market.reduce)
+        days = archive.market(trial.market).facts.days()
+        facts = archive.market(trial.market).facts.read(days[-5], market.reduce)
         late = market.as_rows(facts[-1:])
         # Of two prices for one time the higher wins, and a payment of another amount is another payment.
         higher = (late[value].to_numpy() * 1.001).astype(late[value].to_numpy().dtype)
@@ -138,11 +138,11 @@ def _late_row(trial: Trial, service: Service) -> Comparison:
         note = f"of {len(days)} in the largest archive; {figure(cpu_of(service) - before)} CPU s"
         assert (
             higher[0]
-            in market.as_rows(archive.market(market.name).facts.read(days[-5], market.reduce))[
+            in market.as_rows(archive.market(trial.market).facts.read(days[-5], market.reduce))[
                 value
             ].to_numpy()
         )
     measured = service.value("measured_periods_total")
     return Comparison(
-        f"{market.name}: one late row", "its day and those after it", measured, 5, 1, "days", note
+        f"{trial.market}: one late row", "its day and those after it", measured, 5, 1, "days", note
     )

@@ -79,7 +79,10 @@ class FlowRun:
                     flow, list(cluster.addresses), cluster.process, worker_count_per_proc=cluster.workers
                 )
         except BytewaxRuntimeError as error:  # From a step that is not guarded.
-            raise error.__cause__ or error from None
+            cause: BaseException = error
+            while isinstance(cause, BytewaxRuntimeError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
         if self.failure:
             raise self.failure
 

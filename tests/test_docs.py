@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from corrwatch.settings.service import Settings
+from corrwatch.settings.service import ServiceSettings
+from flows.markets import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,8 +34,13 @@ def test_links_lead_somewhere(page):
 def test_every_variable_in_the_manual_is_a_setting():
     for page in PAGES:
         for variable in re.findall(r"CORRWATCH_(\w+__\w+)", page.read_text()):
-            model = Settings
-            for step in variable.lower().split("__"):
+            first, *steps = variable.lower().split("__")
+            if first in ("markets", "watches"):
+                continue
+            model = (
+                KINDS[first].settings if first in KINDS else ServiceSettings.model_fields[first].annotation
+            )
+            for step in steps:
                 if hasattr(model, "model_fields"):
                     assert step in model.model_fields, f"{page.name}: {variable}"
                     model = model.model_fields[step].annotation

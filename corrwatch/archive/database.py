@@ -177,6 +177,11 @@ class Database:
         with self.writing() as connection:
             return connection.execute(sql, parameters).rowcount
 
+    def vacuum_into(self, path: Path) -> None:
+        """Write a compact copy of one moment, in the file's own format."""
+        with self._explaining(), closing(self._connect("ro")) as plain:
+            plain.execute("VACUUM INTO ?", [str(path)])
+
     def size(self) -> int:
         """Bytes on disk, the write-ahead log included."""
         return sum(file.stat().st_size for file in self.path.parent.glob(f"{FILE_NAME}*"))

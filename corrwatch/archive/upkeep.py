@@ -25,7 +25,7 @@ def verify(database: Database) -> None:
 
 def _vacuum_into(database: Database, draft: Path) -> None:
     try:
-        database.query("VACUUM INTO ?", str(draft))
+        database.vacuum_into(draft)
     except ArchiveError as error:
         if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             raise OSError("its disk is full") from error

@@ -10,7 +10,8 @@ import pytest
 
 from connectors.errors import InputError
 from corrwatch.archive import Archive
-from corrwatch.archive.database import FILE_NAME, FORMAT
+from corrwatch.archive.database import FILE_NAME
+from corrwatch.archive.formats import FORMAT
 from corrwatch.archive.upkeep import copy_archive, verify
 from tests.faults.scene import kill, last_words, parts_of
 from tests.support.components import require

@@ -1,7 +1,8 @@
 """A step that raises, and what measuring does about it."""
 
 import threading
-from dataclasses import replace
+from contextlib import contextmanager
+from datetime import timedelta
 from itertools import count
 
 import bytewax.operators as op
@@ -10,14 +11,13 @@ from bytewax.dataflow import Dataflow
 
 from corrwatch.archive import Archive
 from corrwatch.archive.facts import FIRST_DAY
-from corrwatch.status import MarketStatus
-from flows import service
-from flows.engine import ArchiveSink, Cluster, GeneratorSource, run_flow, to_archive
-from flows.kind import Context
-from flows.markets import market_named
+from corrwatch.archive.records import RecordStore
+from flows.engine import Cluster, FlowRun
+from flows.measure import watch as measured_watch
 from flows.measure.scheduler import Mode
+from flows.measure.watches import Watches
 from tests.support.servers import wait_until
-from tests.support.simulated import results, settings_for
+from tests.support.simulated import results, view_of
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -32,39 +32,69 @@ def test_nothing_passes_a_failed_item_and_the_exception_comes_out_as_it_is(place
 
     def endless(worker, _):
         for number in count():
-            yield [at("source", number)] if worker == 0 else []
+            yield [("key", at("source", number))] if worker == 0 else []
 
-    flow = Dataflow("failing")
-    numbers = op.input("in", flow, GeneratorSource(endless, threading.Event()))
-    keyed = op.map("step", numbers, lambda number: to_archive(at("step", number)))
-    op.output("out", keyed, ArchiveSink(lambda number: written.append(at("sink", number))))
+    flow, run = Dataflow("failing"), FlowRun(threading.Event())
+    numbers = op.input("in", flow, run.source(endless))
+    checked = op.filter_map_value("step", numbers, run.guarded(lambda number: at("step", number)))
+    op.output("out", checked, run.sink(lambda number: written.append(at("sink", number))))
     with pytest.raises(KeyError, match=place):
-        run_flow(flow, Cluster(workers))
+        run.run(flow, Cluster(workers))
     assert written == [0, 1, 2][: len(written)]
     assert capfd.readouterr().err == ""
 
 
-def test_a_fault_in_the_mathematics_is_logged_and_tried_again(loaded, reference, monkeypatch, caplog):
-    folder, fx, calls = loaded("fx"), market_named("fx"), count()
-    status, stop = MarketStatus(watermark=2**62), threading.Event()
+@pytest.mark.parametrize("divisor", [1, 0])
+def test_stock_operators_work_in_a_flow_and_their_exceptions_come_out(divisor):
+    def numbers(worker, _):
+        yield from ([("key", number)] for number in range(5))
 
-    def flaky(context):
-        monitor = fx.monitor(context)
-        measure = monitor.measure
-        monitor.measure = lambda *given: 1 / 0 if next(calls) == 5 else measure(*given)
-        return monitor
+    written = []
+    flow, run = Dataflow("stock"), FlowRun(threading.Event())
+    divided = op.map_value("divide", op.input("in", flow, run.source(numbers)), lambda n: n // divisor)
+    op.output("out", op.collect("pairs", divided, timedelta(hours=1), 2), run.sink(written.append))
+    if divisor:
+        run.run(flow)
+        assert written == [[0, 1], [2, 3], [4]]
+    else:
+        with pytest.raises(ZeroDivisionError):
+            run.run(flow)
 
-    monkeypatch.setattr(service, "_RETRY_AFTER", 0.01)
-    with Archive(folder, writable=True) as archive:
-        archive.database.change("DELETE FROM records")
-        archive.watch("fx").worklist.reopen_after(FIRST_DAY)
-        context = Context(settings_for(folder), archive, pool=None)
-        arguments = replace(fx, monitor=flaky), context, status, Mode.LIVE, stop
-        measuring = threading.Thread(target=service._keep_measuring, args=arguments, daemon=True)
-        measuring.start()
-        wait_until(lambda: not archive.watch("fx").worklist.waiting(), what="every day")
+
+@contextmanager
+def measuring(view, market):
+    """A market's live flow, with every day to be measured again."""
+    stop, status = threading.Event(), view.markets[market]
+    status.watermark = 2**62
+    for watch in view.settings.watches_of(market):
+        view.archive.database.change("DELETE FROM records WHERE watch = ?", watch.name)
+        view.archive_of(watch).worklist.reopen_after(FIRST_DAY)
+    watches = Watches(view.settings.market(market), view.archive, view.settings, status, map, Mode.LIVE, stop)
+    thread = threading.Thread(target=watches.measure, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
         stop.set()
-        measuring.join()
+        thread.join()
+
+
+def test_a_watch_that_fails_stops_no_other_and_is_tried_again(loaded, reference, monkeypatch, caplog):
+    folder, broken, put = loaded("fx"), {"twin"}, RecordStore.put
+
+    def faulty(records, record):
+        return 1 / 0 if records._watch in broken and record.reading.values else put(records, record)
+
+    monkeypatch.setattr(RecordStore, "put", faulty)
+    monkeypatch.setattr(measured_watch, "RETRY_AFTER", 10**8)
+    twin = {"watches": {"twin": {"market": "fx"}}}
+    with Archive(folder, writable=True) as archive, measuring(view := view_of(archive, "fx", **twin), "fx"):
+        wait_until(lambda: not archive.watch("fx").worklist.waiting(), what="the sound watch")
+        assert isinstance(view.watches["twin"].failure, ZeroDivisionError)
+        assert view.watches["fx"].failure is None
+        broken.clear()
+        wait_until(lambda: not archive.watch("twin").worklist.waiting(), what="the mended watch")
+    assert "Measuring twin failed" in caplog.text
     assert "ZeroDivisionError" in caplog.text
-    assert not status.failed
-    assert results(folder, "fx") == results(reference("fx"), "fx")
+    assert view.watches["twin"].failure is None
+    assert results(folder, "twin", **twin) == results(folder, "fx") == results(reference("fx"), "fx")

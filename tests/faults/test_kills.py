@@ -20,11 +20,11 @@ from tests.support.simulated import results, rows_of
 FACTS = "corrwatch.archive.facts:FactStore.add"
 OFFSETS = "corrwatch.archive.intake:IntakeLog.save_positions"
 COMMITTED = "connectors.kafka.group:GroupOffsets.copy"
-DECODED = "flows.depositor:Depositor.add"
+DECODED = "flows.ingest.fact_writer:FactWriter.add"
 CLAIMED = "corrwatch.archive.worklist:Worklist.claim"
 RECORD = "corrwatch.archive.records:RecordStore.put"
 RELEASED = "corrwatch.archive.worklist:Worklist.release"
-IN_POOL = "flows.pool:ProcessPool._submit"
+IN_POOL = "flows.service.pool:ProcessPool._submit"
 CACHED = "corrwatch.archive.cache:Cache.put"
 
 # Each moment, with the most calls that are sure to come after one more part of the rows.

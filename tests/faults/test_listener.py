@@ -11,20 +11,14 @@ import pytest
 from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.listener import listening
-from corrwatch.settings.loading import settings_from
-from corrwatch.status import MarketStatus
-from corrwatch.view import ServiceView
-from flows.markets import KINDS, market_named
 from tests.support.servers import free_port, wait_until
+from tests.support.simulated import view_of
 
 
 @pytest.fixture
 def view(tmp_path):
-    settings = settings_from(
-        KINDS, data_dir=tmp_path, listen=f"127.0.0.1:{free_port()}", hosts="Risk.example"
-    )
     with Archive(tmp_path, writable=True) as archive:
-        view = ServiceView(archive, settings, {"fx": market_named("fx").info}, {"fx": MarketStatus()})
+        view = view_of(archive, "fx", listen=f"127.0.0.1:{free_port()}", hosts="Risk.example")
         with listening(view):
             yield view
 
@@ -98,7 +92,7 @@ def test_the_page_answers_only_under_its_own_names(view, host, status):
 
 def test_it_only_reads_and_tells_when_measuring_fails(view):
     assert httpx.post(f"http://{view.settings.listen}/metrics", trust_env=False).status_code == 405
-    view.status["fx"].failed = True
+    view.watches["fx"].failure = ZeroDivisionError()
     assert get(view, "/healthz").status_code == 503
 
 

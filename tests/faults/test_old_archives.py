@@ -1,17 +1,24 @@
 """Archives of each released format, which every later version must open. They are never made again.
 
 `format-1` holds six simulated weeks of XRP, and three and five of FX and equities, under `SETTINGS`.
+`format-1-pruned` is version 0.1.0's backup after a replay of simulated FX with
+`keep_facts_days = 10`: readings without facts, and raised alerts that were still up.
 """
 
 import lzma
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from corrwatch.adoption import METHOD_REVISION
 from corrwatch.archive import Archive
-from corrwatch.archive.database import FILE_NAME, FORMAT
+from corrwatch.archive.database import FILE_NAME
 from corrwatch.archive.upkeep import verify
+from flows.markets import KINDS, facts_of
+from tests.support.product import Corrwatch
 from tests.support.simulated import days_of, load, results, settings_for
 
 SETTINGS = {
@@ -20,29 +27,130 @@ SETTINGS = {
 }
 EXPECTED = {"xrp": (5040, 2), "fx": (21600, 14), "equity": (6000, 6)}
 """Each market's rows and readings."""
+KEPT = {
+    "fx": ("pairs", "mean_correlation"),
+    "equity": ("symbols", "eigenvalue_1"),
+    "xrp": ("links", "rho_1_1"),
+}
+"""Values whose method has not changed since."""
+
+every_archive = pytest.mark.parametrize("name", ["format-1", "format-1-pruned"])
 
 
-def numbers(rows):
-    return [cell for row in rows for cell in row if isinstance(cell, int | float)]
+def unpacked(name, folder):
+    folder.mkdir(exist_ok=True)
+    packed = Path(__file__).with_name(f"{name}.sqlite3.xz")
+    (folder / FILE_NAME).write_bytes(lzma.decompress(packed.read_bytes()))
+    return folder
+
+
+def format_of(folder):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def contents(folder):
+    """All that a user stored."""
+    with Archive(folder) as archive:
+        verify(archive.database)
+        found = {"alerts": archive.alerts.between(), "watches": archive.stored_watches()}
+        for name, kind in KINDS.items():
+            market = archive.market(name)
+            found[name] = (
+                [facts.to_string(preview_cols=9) for _, facts in market.facts.scan(facts_of(kind).reduce)],
+                *(market.facts.frozen_before(), market.intake.positions(), market.intake.tally().counts),
+                archive.watch(name).records.readings(),
+                archive.watch(name).worklist.waiting(),
+            )
+        return found
+
+
+def values(folder, market):
+    (header, *rows), _ = results(folder, market)
+    return {(row[0], key): row[header.index(key)] for row in rows for key in KEPT[market]}
+
+
+@every_archive
+def test_it_reads_the_same_before_and_after_the_upgrade(name, tmp_path):
+    before = contents(unpacked(name, tmp_path))
+    assert format_of(tmp_path) == 1
+    Archive(tmp_path, writable=True).close()
+    assert format_of(tmp_path) == 2
+    assert contents(tmp_path) == before
+
+
+def test_an_upgraded_archive_has_the_tables_of_a_new_one(tmp_path):
+    def layout(folder):
+        with Archive(folder, writable=True) as archive:
+            return archive.database.query(
+                """SELECT s.name, c.* FROM sqlite_schema s, pragma_table_info(s.name) c
+                UNION SELECT s.name, c.*, 0, 0, 0 FROM sqlite_schema s, pragma_index_info(s.name) c"""
+            )
+
+    assert layout(unpacked("format-1", tmp_path / "old")) == layout(tmp_path / "new")
 
 
 @pytest.mark.parametrize("market", EXPECTED)
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_it_opens_and_its_facts_still_give_its_readings(version, market, tmp_path):
-    packed = Path(__file__).with_name(f"format-{version}.sqlite3.xz")
-    (tmp_path / FILE_NAME).write_bytes(lzma.decompress(packed.read_bytes()))
-    (_, *stored), _ = results(tmp_path, market)
-    with Archive(tmp_path, writable=True) as archive:
-        verify(archive.database)
-        assert (archive.market(market).intake.tally().total(), len(stored)) == EXPECTED[market]
-        assert archive.market(market).intake.positions()
-        same_method = archive.memos(market).get("method").startswith(f"{METHOD_REVISION}:")
-        # The last days are measured again, from their facts and the stored records before them.
-        archive.watch(market).worklist.reopen_after(archive.market(market).facts.newest_day() - 3)
-
+def test_its_facts_still_give_its_readings(market, tmp_path):
+    stored = values(unpacked("format-1", tmp_path), market)
+    with Archive(tmp_path) as archive:
+        intake = archive.market(market).intake
+        assert (intake.tally().total(), len(stored) / len(KEPT[market])) == EXPECTED[market]
+        assert intake.positions()
     _, measured = load(market, days_of(market)[0][:0], settings_for(tmp_path, **SETTINGS))
-    (_, *again), _ = results(tmp_path, market)
     assert measured
-    assert [row[0] for row in again] == [row[0] for row in stored]
-    if same_method:
-        assert numbers(again) == pytest.approx(numbers(stored), rel=1e-5)
+    assert values(tmp_path, market) == pytest.approx(stored, rel=1e-5)
+
+
+def test_pruned_days_keep_their_readings_and_raised_alerts_stay_raised(tmp_path):
+    def stored():
+        with Archive(tmp_path) as archive:
+            frozen = archive.watch("fx").records.readings(last=archive.market("fx").facts.frozen_before() - 1)
+            raised = [
+                (one.alert, one.status, one.raised_at) for one in archive.alerts.between() if one.raised_at
+            ]
+        return frozen, raised
+
+    dates = values(unpacked("format-1-pruned", tmp_path), "fx").keys()
+    frozen, raised = before = stored()
+    assert len(frozen) > 50
+    assert len(raised) >= 2
+    load("fx", days_of("fx")[0][:0], settings_for(tmp_path, fx={"keep_facts_days": 10}))
+    assert stored() == before
+    assert values(tmp_path, "fx").keys() == dates
+
+
+KILLED_UPGRADE = """
+import os, sqlite3, sys
+from itertools import count
+from corrwatch.archive import Archive, formats
+
+def upgrade(writer, found, upgrade=formats.upgrade, statements=count(1)):
+    writer.set_trace_callback(lambda _: next(statements) == int(sys.argv[2]) and os._exit(9))
+    upgrade(writer, found)
+
+formats.upgrade = upgrade
+Archive(sys.argv[1], writable=True).close()
+"""
+
+
+@pytest.mark.parametrize("step", [12, pytest.param(1, marks=pytest.mark.slow)])
+def test_an_upgrade_survives_a_kill_before_any_statement(step, tmp_path):
+    whole = contents(unpacked("format-1-pruned", tmp_path))
+    fatal = 1
+    while subprocess.run([sys.executable, "-c", KILLED_UPGRADE, tmp_path, str(fatal)]).returncode == 9:
+        assert contents(tmp_path) == whole
+        fatal += step
+    assert fatal > 30
+    assert format_of(tmp_path) == 2
+    assert contents(tmp_path) == whole
+
+
+def test_reading_commands_leave_format_1_as_it_is(tmp_path):
+    corrwatch = Corrwatch(tmp_path)
+    unpacked("format-1-pruned", corrwatch.data_dir)
+    assert len(corrwatch.export("fx")) > 100
+    assert {row["status"] for row in corrwatch.export("alerts")} == {"raised"}
+    assert corrwatch.export("fx", "--facts")
+    corrwatch("backup", "copy")
+    assert format_of(corrwatch.data_dir) == 1

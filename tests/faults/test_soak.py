@@ -17,7 +17,7 @@ from connectors.simulator import fx
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
 from corrwatch.clock import DAY, SECOND, to_day
-from flows.markets import NAMES
+from flows.markets import KINDS
 from tests.support.servers import wait_until
 from tests.support.simulated import load, settings_for
 
@@ -28,8 +28,8 @@ MB = 10**6
 @pytest.mark.slow
 @pytest.mark.timeout(2400)
 def test_two_years_in_flat_memory_and_a_quick_restart(scene):
-    scene, last = scene(*NAMES), FIRST + timedelta(weeks=WEEKS, days=-1)
-    markets = {name: import_module(f"connectors.simulator.{name}").simulate(FIRST, last) for name in NAMES}
+    scene, last = scene(*KINDS), FIRST + timedelta(weeks=WEEKS, days=-1)
+    markets = {name: import_module(f"connectors.simulator.{name}").simulate(FIRST, last) for name in KINDS}
     every_pair = [canonical_pair(base + quote) for base, quote in combinations(fx.CURRENCIES, 2)]
     markets["fx"] = fx.simulate(FIRST, last, pairs=every_pair)
     memory = []
@@ -38,7 +38,7 @@ def test_two_years_in_flat_memory_and_a_quick_restart(scene):
             days = [FIRST + timedelta(weeks=week, days=offset) for offset in range(35)]
             for name, market in markets.items():
                 scene.send(name, pa.concat_tables(rows for rows in map(market.rows, days) if len(rows)))
-            for name in NAMES:
+            for name in KINDS:
                 service.wait_until_measured(name, scene.sent[name], to_day(days[-5]) * DAY / SECOND)
             memory.append(psutil.Process(service.process.pid).memory_info().rss)
         assert service.value("rows_total") == scene.sent.total()

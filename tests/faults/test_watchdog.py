@@ -3,6 +3,7 @@
 import os
 import shutil
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -11,11 +12,9 @@ from connectors.rows import Tally
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
 from corrwatch.records import Alert, Reading, Record
-from corrwatch.settings.loading import settings_from
-from corrwatch.status import MarketStatus
-from corrwatch.view import ServiceView
-from flows.markets import KINDS, market_named
+from flows.markets import KINDS, facts_of
 from flows.service.watchdog import TEST_FILE, Watchdog
+from tests.support.simulated import view_of
 
 
 def at(text):
@@ -24,18 +23,15 @@ def at(text):
 
 class Watched:
     def __init__(self, archive, market, start, replay=False):
-        self.archive, self.market, self.now = archive, market_named(market), at(start)
-        self.settings = settings_from(KINDS, data_dir=archive.database.path.parent)
-        self.replay = replay
-        archive.market(market).mark_changed(self.now // DAY, 0)
+        self.archive, self.market, self.now, self.replay = archive, market, at(start), replay
+        archive.market(market).facts.add(self.now // DAY, facts_of(KINDS[market]).schema.empty_table(), None)
         self.restart()
 
     def restart(self):
-        name, self.status = self.market.name, MarketStatus(lag=0)
-        self.view = ServiceView(
-            self.archive, self.settings, {name: self.market.info}, {name: self.status}, replay=self.replay
-        )
-        self.watchdog = Watchdog(self.view, {name: self.market.schedule(self.settings)}, self.now)
+        self.view = view_of(self.archive, self.market, replay=self.replay, xrp={"step_days": 1})
+        self.status = self.view.markets[self.market]
+        with patch("time.time_ns", lambda: self.now):
+            self.watchdog = Watchdog(self.view)
 
     def after(self, minutes):
         """The alerts that are up after so many minutes."""
@@ -50,9 +46,11 @@ class Watched:
     def hear(self):
         self.status.newest_event = self.now
 
-    def read(self, date):
+    def read(self, date, **parts):
         day = at(date) // DAY
-        self.archive.records.put(self.market.name, Record(day, (day + 1) * DAY, True, Reading({"x": 1})))
+        record = Record(day, (day + 1) * DAY, True, Reading({"x": 1}, **parts))
+        self.archive.watch(self.market).records.put(record)
+        return record
 
 
 @pytest.fixture
@@ -158,12 +156,11 @@ def test_the_test_alert_clears_by_itself(watch, tmp_path):
     assert "test" not in watched.after(1)
 
 
-def test_a_daily_alert_stays_up_until_the_next_reading(watch):
-    watched = watch("fx", "2024-03-09 00:00")
-    watched.read("2024-03-08")
-    watched.archive.alerts.add(
-        "fx", Alert("fx_anomaly", watched.now, 9, 5, ""), watched.now // DAY - 1, watched.now
-    )
-    assert "fx_anomaly" in watched.until("2024-03-12 00:00")
+def test_an_alert_of_no_episode_stays_up_until_the_next_reading(watch):
+    """An archive of format 1 can hold one."""
+    watched = watch("equity", "2024-03-08 21:05")
+    record = watched.read("2024-03-08", alerts=(Alert("equity_stress", watched.now, 5, 5, ""),))
+    watched.archive.watch("equity").alerts.revise(record, lambda *_: "critical", watched.now, 0)
+    assert "equity_stress" in watched.until("2024-03-11 20:00")
     watched.read("2024-03-11")
-    assert "fx_anomaly" not in watched.after(1)
+    assert "equity_stress" not in watched.after(1)

@@ -6,10 +6,10 @@ import numpy as np
 
 from connectors.rows import Tally
 from corrwatch.clock import DAY, to_day
-from corrwatch.markets.presentation import Chart, DayView, Gauge, MarketInfo, Mover
+from corrwatch.markets.kind import Kind
+from corrwatch.markets.presentation import Chart, DayView, Gauge, Mover, Presentation
 from corrwatch.records import Alert, Driver, Need, Reading, Record, Score
 from corrwatch.settings.loading import settings_from
-from corrwatch.status import MarketStatus
 from corrwatch.view import ServiceView
 from flows.markets import KINDS
 
@@ -18,7 +18,7 @@ FIRST = to_day(date(2020, 3, 2))
 
 
 def view_day(archive, settings, day):
-    record = archive.watch("fx").records.get(day)
+    record = archive.records.get(day)
     if not record.reading.values:
         return None
     hours = np.datetime64(day, "D") + np.arange(24).astype("timedelta64[h]")
@@ -35,18 +35,21 @@ def view_day(archive, settings, day):
     )
 
 
-INFO = MarketInfo(
-    name="fx",
-    title="FX",
-    columns=("score",),
-    gauges=(Gauge("nowcast", "The score so far."),),
-    charts=(Chart("Anomaly", {"score": "score", "threshold": "threshold"}),),
-    view_day=view_day,
-)
+class StandIn(Kind):
+    presentation = Presentation(
+        columns=("score",),
+        gauges=(Gauge("nowcast", "The score so far."),),
+        charts=(Chart("Anomaly", {"score": "score", "threshold": "threshold"}),),
+    )
+    view_day = staticmethod(view_day)
 
 
-def service_view(archive, **options):
-    return ServiceView(archive, settings_from(KINDS), {"fx": INFO}, {"fx": MarketStatus(lag=0)}, **options)
+def service_view(archive, *, replay=False, **tables):
+    kinds = {**KINDS, "fx": StandIn("fx", "FX")}
+    settings = settings_from(kinds, data_dir=archive.database.path.parent, **tables).only(["fx"])
+    view = ServiceView.of(archive, settings, replay=replay)
+    view.markets["fx"].lag = 0
+    return view
 
 
 def measure(view, day, score=None, *, have=60):
@@ -57,13 +60,19 @@ def measure(view, day, score=None, *, have=60):
         values = {"score": score, "threshold": 30.0}
         reading = Reading(values, scores={"fx_anomaly": Score(score, 30.0)}, needs=needs, notes=(SCRIPT,))
     view.archive.watch("fx").records.put(Record(day, (day + 1) * DAY, True, reading))
-    view.status["fx"].revision += 1
+    view.watches["fx"].version += 1
 
 
 def raise_alert(view, day, name="fx_anomaly"):
     alert = Alert(name, (day + 1) * DAY, 41.5, 30.0, f"{SCRIPT} moved most.", (Driver(SCRIPT, 1.1),))
-    view.archive.alerts.add("fx", alert, day if name.startswith("fx") else None, raised_at=alert.time)
-    view.status["fx"].revision += 1
+    stored = view.archive.watch("fx").alerts
+    if name.startswith("fx"):
+        others = [logged.alert for logged in stored.between(day, day)]
+        record = Record(day, alert.time, True, Reading(alerts=(*others, alert)))
+        stored.revise(record, lambda *_: "warning", alert.time, 0)
+    else:
+        view.archive.alerts.raise_operational("fx", "fx", alert, "warning")
+    view.watches["fx"].version += 1
 
 
 def reject_row(view):

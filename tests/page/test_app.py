@@ -10,10 +10,8 @@ from werkzeug.test import Client
 
 from corrwatch.listener import listening
 from corrwatch.page.app import make_app
-from corrwatch.settings.loading import settings_from
-from flows.markets import KINDS
 from grafana.catalogue import CATALOGUE
-from tests.page.service import FIRST, SCRIPT, measure, raise_alert, reject_row
+from tests.page.service import FIRST, SCRIPT, StandIn, measure, raise_alert, reject_row, service_view
 from tests.support.servers import free_port
 
 
@@ -49,22 +47,21 @@ def test_the_verdict_follows_the_gravest_alert(view):
 
 
 @pytest.mark.parametrize(
-    ("status", "changes", "reason"),
+    ("market", "watch", "options", "reason"),
     [
-        ({"lag": None}, {}, "the broker is not answering"),
-        ({"failed": True}, {}, "measuring fails"),
-        ({"waiting_periods": lambda: 40}, {}, "40 days are still to be measured"),
-        ({"notices": ["Reload March."]}, {}, "Reload March."),
-        ({}, {"replay": False}, "the newest reading is of 2020-03-27"),
-        (
-            {},
-            {"settings": settings_from(KINDS, alerts={"severity": {"fx_anomaly": "off"}})},
-            "fx_anomaly is switched off",
-        ),
+        ({"lag": None}, {}, {}, "the broker is not answering"),
+        ({}, {"failure": ZeroDivisionError()}, {}, "measuring fails"),
+        ({}, {"waiting_periods": lambda: 40}, {}, "40 days are still to be measured"),
+        ({}, {}, {"fx": {"include": ["EUR/USD", "EUR/PLN"]}}, "names EUR/PLN, for which fx has no facts"),
+        ({}, {}, {"replay": False}, "the newest reading is of 2020-03-27"),
+        ({}, {}, {"alerts": {"severity": {"fx_anomaly": "off"}}}, "fx_anomaly is switched off"),
     ],
 )
-def test_silence_that_cannot_be_trusted_is_not_shown_as_calm(view, status, changes, reason):
-    view = replace(view, status={"fx": replace(view.status["fx"], **status)}, **changes)
+def test_silence_that_cannot_be_trusted_is_not_shown_as_calm(view, market, watch, options, reason):
+    view = service_view(view.archive, **{"replay": True, **options})
+    view.archive.memos("fx").put("roster", {"EUR/USD": FIRST})
+    vars(view.markets["fx"]).update(market)
+    vars(view.watches["fx"]).update(watch)
     assert verdict(view) == ("warning", "No alert, but check the data")
     assert reason in get(view).text
 
@@ -92,7 +89,7 @@ def test_the_runbook_has_an_anchor_for_every_alert(view):
 @pytest.mark.parametrize(
     ("path", "why"),
     [
-        ("/day/gold/latest", "no market called gold"),
+        ("/day/gold/latest", "nothing called gold"),
         ("/day/fx/2020-02-30", "2020-02-30 is not a date"),
         ("/day/fx/latest?date=//elsewhere.invalid", "is not a date"),
         ("/day/fx/<script>", "&lt;script&gt; is not a date"),
@@ -128,8 +125,8 @@ def test_scripts_are_compressed_and_cached_for_good(view):
 def test_plots_are_neither_built_nor_sent_again_until_the_archive_changes(view, monkeypatch):
     monkeypatch.setattr("corrwatch.page.cache.REST_FACTOR", 0)
     opened = []
-    info = replace(view.markets["fx"], view_day=lambda archive, settings, day: opened.append(day))
-    client = Client(make_app(replace(view, markets={"fx": info})))
+    monkeypatch.setattr(StandIn, "view_day", lambda _, archive, settings, day: opened.append(day))
+    client = Client(make_app(view))
     known = {"If-None-Match": client.get("/history/fx").headers["ETag"]}
     assert client.get("/history/fx", headers=known).status_code == 304
     measure(view, FIRST + 28, 77.25)
@@ -137,7 +134,7 @@ def test_plots_are_neither_built_nor_sent_again_until_the_archive_changes(view, 
     assert opened == [FIRST + 25, FIRST + 28]
 
 
-def test_scrapes_and_the_front_page_do_not_wait_for_a_day_that_is_being_opened(view, tmp_path):
+def test_scrapes_and_the_front_page_do_not_wait_for_a_day_that_is_being_opened(view, monkeypatch):
     opening, proceed = threading.Event(), threading.Event()
 
     def slowly(archive, settings, day):
@@ -145,10 +142,8 @@ def test_scrapes_and_the_front_page_do_not_wait_for_a_day_that_is_being_opened(v
         proceed.wait()
 
     address = f"127.0.0.1:{free_port()}"
-    info = replace(view.markets["fx"], view_day=slowly)
-    view = replace(
-        view, markets={"fx": info}, settings=settings_from(KINDS, listen=address, data_dir=tmp_path)
-    )
+    monkeypatch.setattr(StandIn, "view_day", staticmethod(slowly))
+    view = service_view(view.archive, replay=True, listen=address)
     client = httpx.Client(base_url=f"http://{address}", timeout=60, trust_env=False)
     with listening(view), client, ThreadPoolExecutor() as viewer:
         day = viewer.submit(client.get, "/day/fx/latest")

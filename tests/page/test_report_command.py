@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
     pq.write_table(pa.concat_tables(rows), folder / "bars.parquet")
     assert corrwatch(folder, "backfill", "fx", folder / "bars.parquet").exit_code == 0
     with Archive(folder, writable=True) as archive:
-        archive.memos("fx").put("simulated", True)
+        archive.memos("service").put("demo", (0, 0))
     return folder
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from corrwatch.archive import Archive
 from corrwatch.diagnosis import describe_market
-from flows.markets import NAMES, market_named
+from flows.markets import KINDS, facts_of
 from tests.support.simulated import days_of, load, results, rows_of, settings_for
 
-every_market = pytest.mark.parametrize("market", NAMES)
+every_market = pytest.mark.parametrize("market", KINDS)
 
 
 @every_market
@@ -74,7 +74,7 @@ def test_a_changed_setting_recomputes(market, change, reference, loaded, tmp_pat
 
 @every_market
 def test_exported_facts_give_the_same_readings(market, reference, tmp_path):
-    chosen = market_named(market)
+    chosen = facts_of(KINDS[market])
     with Archive(reference(market)) as archive:
         rows = pa.concat_tables(
             chosen.as_rows(facts) for _, facts in archive.market(market).facts.scan(chosen.reduce)
@@ -106,7 +106,11 @@ def test_replace_overrules_only_its_instruments_and_dates(reference, tmp_path):
 def test_a_looser_filter_says_what_to_reload(tmp_path):
     def notices(settings):
         with Archive(tmp_path) as archive:
-            return [line for line in describe_market(archive, settings, "xrp") if "again with" in line]
+            return [
+                line
+                for line in describe_market(archive, settings, settings.market("xrp"))
+                if "again with" in line
+            ]
 
     days = days_of("xrp")[:10]
     load("xrp", pa.concat_tables(days), settings_for(tmp_path))

@@ -1,7 +1,8 @@
 import pytest
 
 from connectors.errors import InputError
-from corrwatch.settings.service import load_settings
+from corrwatch.settings.loading import load_settings
+from flows.markets import KINDS
 from tests.support.product import Corrwatch
 
 CLEAN = 'listen = "127.0.0.1:1"\n[fx]\nbaseline_days = 100\naliases = {Cable = "GBP/USD"}\n'
@@ -24,9 +25,9 @@ def file(tmp_path):
 )
 def test_a_file_reads_the_same_however_it_was_saved(content, file):
     file.write_bytes(content)
-    settings = load_settings(file)
-    assert (settings.listen, settings.fx.baseline_days) == ("127.0.0.1:1", 100)
-    assert settings.fx.aliases == {"Cable": "GBP/USD"}
+    settings = load_settings(KINDS, file)
+    assert (settings.listen, settings.market("fx").settings.baseline_days) == ("127.0.0.1:1", 100)
+    assert settings.market("fx").settings.aliases == {"Cable": "GBP/USD"}
 
 
 def test_the_environment_overrules_the_file_key_by_key(file, monkeypatch):
@@ -34,9 +35,12 @@ def test_the_environment_overrules_the_file_key_by_key(file, monkeypatch):
     monkeypatch.setenv("CORRWATCH_FX__BASELINE_DAYS", "90")
     monkeypatch.setenv("CORRWATCH_FX__INCLUDE", "EUR/USD, USD/JPY")
     monkeypatch.setenv("CORRWATCH_KAFKA__PROPERTIES__SASL_PASSWORD", "007")
-    settings = load_settings(file)
-    assert (settings.fx.baseline_days, settings.fx.include) == (90, ("EUR/USD", "USD/JPY"))
-    assert settings.fx.aliases == {"Cable": "GBP/USD"}
+    settings = load_settings(KINDS, file)
+    assert (settings.market("fx").settings.baseline_days, settings.market("fx").settings.include) == (
+        90,
+        ("EUR/USD", "USD/JPY"),
+    )
+    assert settings.market("fx").settings.aliases == {"Cable": "GBP/USD"}
     assert settings.kafka.client_config() == {
         "bootstrap.servers": "127.0.0.1:9092",
         "sasl.username": "me",
@@ -52,17 +56,20 @@ def test_lists_and_tables_may_be_written_in_the_other_usual_ways(file, monkeypat
         "[fx]\nfields = {Time = 'T', price = 1}\nwhere = {meta.live = true, type = 1}"
     )
     monkeypatch.setenv("CORRWATCH_FX__INCLUDE", '["EUR/USD", "USD/JPY"]')
-    settings = load_settings(file)
-    assert (settings.kafka.brokers, settings.fx.include) == ("a:1,b:2", ("EUR/USD", "USD/JPY"))
-    assert settings.fx.fields == {"time": "T", "price": "1"}
-    assert settings.fx.where == {"meta.live": "true", "type": "1"}
+    settings = load_settings(KINDS, file)
+    assert (settings.kafka.brokers, settings.market("fx").settings.include) == (
+        "a:1,b:2",
+        ("EUR/USD", "USD/JPY"),
+    )
+    assert settings.market("fx").settings.fields == {"time": "T", "price": "1"}
+    assert settings.market("fx").settings.where == {"meta.live": "true", "type": "1"}
 
 
 def test_a_misspelt_variable_is_named_without_its_value(monkeypatch, caplog):
     monkeypatch.setenv("CORRWATCH_FEEDS_OANDA_TOKEN", "s3cret")
     monkeypatch.setenv("CORRWATCH_FEEDS__OANDA__ACCOUNT", "101")
     monkeypatch.setenv("CORRWATCH_CONFIG", "corrwatch.toml")
-    load_settings()
+    load_settings(KINDS)
     assert caplog.messages == [
         "CORRWATCH_FEEDS_OANDA_TOKEN is not a setting, and is ignored. "
         "Did you mean CORRWATCH_FEEDS__OANDA__TOKEN?"
@@ -87,7 +94,7 @@ def test_a_misspelt_variable_is_named_without_its_value(monkeypatch, caplog):
 def test_a_fault_is_named(text, message, file):
     file.write_text(text)
     with pytest.raises(InputError) as refusal:
-        load_settings(file)
+        load_settings(KINDS, file)
     assert message in str(refusal.value)
 
 
@@ -107,3 +114,114 @@ def test_a_command_refuses_in_one_line(arguments, message, tmp_path):
     refusal = Corrwatch(tmp_path)(*arguments, check=False)
     [line] = refusal.stderr.splitlines()
     assert (refusal.returncode, message in line) == (1, True)
+
+
+WATCHES = """
+[markets.crypto]
+kind = "fx"
+calendar = "24/7"
+
+[markets.London]
+Kind = "equity"
+exchange = "XLON"
+
+[equity]
+epoch = 30
+exclude = ["TSLA"]
+
+[watches.banks]
+market = "equity"
+include = ["JPM", "bac", "BRK-B"]
+states = 4
+severity = {equity_transition = "off"}
+
+[xrp]
+enabled = false
+
+[watches.wallets]
+market = "xrp"
+"""
+
+
+def test_a_watch_inherits_from_its_market_and_a_market_from_its_kind(file, monkeypatch):
+    file.write_text(WATCHES)
+    monkeypatch.setenv("CORRWATCH_WATCHES__BANKS__STATES", "3")
+    monkeypatch.setenv("CORRWATCH_MARKETS__CRYPTO__INCLUDE", "doge-usdt,ETH/BTC")
+    settings = load_settings(KINDS, file)
+    assert list(settings.watches) == ["fx", "equity", "banks", "crypto", "london"]
+    topics = [market.settings.native_topic for market in settings.markets.values()]
+    assert topics == ["fx.quotes", "equity.ticks", "crypto.quotes", "london.ticks"]
+    assert settings.watch("crypto").settings.basket.include == {"DOGE/USDT", "ETH/BTC"}
+    banks = settings.watch("Banks").settings
+    assert (banks.epoch, banks.states, settings.watch("london").settings.epoch) == (30, 3, 20)
+    assert (banks.basket.include, banks.basket.exclude) == ({"JPM", "BAC", "BRK.B"}, {"TSLA"})
+    severities = [
+        settings.severity(watch, alert)
+        for watch in ("equity", "banks")
+        for alert in ("equity_stress", "equity_transition")
+    ]
+    assert severities == ["critical", "info", "info", None]
+
+
+def test_a_weights_file_gives_the_basket(file, tmp_path):
+    (tmp_path / "book.csv").write_text("Ticker;Weight\njpm;0,5\nKO;0,3\n\nXOM;0,2\n")
+    file.write_text(f"[watches.book]\nmarket = 'equity'\nweights = '{tmp_path / 'book.csv'}'")
+    assert load_settings(KINDS, file).watch("book").settings.basket.include == {"JPM", "KO", "XOM"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[watches.fx]\nmarket = 'fx'", "watches.fx: a market is called fx already"),
+        ("[markets.xrp]\nkind = 'xrp'", "markets.xrp: a market is called xrp already"),
+        ("[markets.a]\nkind = 'fx'\n[watches.A]\nmarket = 'fx'", "watches.a: a market is called a already"),
+        ("[watches.alerts]\nmarket = 'fx'", "the name alerts is reserved"),
+        ("[watches.'my book']\nmarket = 'fx'", "a name has up to 40 letters"),
+        ("[markets.bonds]\nkind = 'bond'", "markets.bonds.kind must be one of fx, equity, xrp"),
+        (
+            "[markets.a]\nkind = 'fx'\ncalender = '24/7'",
+            "no setting markets.a.calender. Did you mean calendar?",
+        ),
+        ("[watch.a]\nmarket = 'fx'", "no setting watch. Did you mean watches?"),
+        ("[watches.a]\nstates = 4", "watches.a needs a market"),
+        ("[watches.a]\nmarket = 'equities'", "there is no market equities. Did you mean equity?"),
+        ("[watches.a]\nmarket = 'equity'\nstate = 4", "no setting watches.a.state. Did you mean states?"),
+        ("[watches.a]\nmarket = 'equity'\nweight = 'b.csv'", "Did you mean weights?"),
+        ("[watches.a]\nmarket = 'equity'\nexchange = 'XLON'", "exchange acts while rows are read"),
+        ("[watches.a]\nmarket = 'equity'\ninclude = []", "the basket is empty"),
+        ("[watches.a]\nmarket = 'equity'\ninclude = ['A', 'a', 'B']", "needs 3 symbols, and this has 2"),
+        (
+            "[watches.a]\nmarket = 'fx'\ninclude = ['EURUSD', 'USDEUR', 'USDJPY']",
+            "needs 4 pairs, and this has 2",
+        ),
+        ("[watches.a]\nmarket = 'fx'\ninclude = ['gold']", "'gold' is not a"),
+        (
+            "[equity]\ninclude = ['A', 'B', 'C']\n[watches.a]\nmarket = 'equity'\ninclude = ['A', 'B', 'D']",
+            "equity keeps no facts for D",
+        ),
+        ("[watches.a]\nmarket = 'xrp'\nmin_drops = 1", "xrp keeps nothing under 10000"),
+        ("[watches.a]\nmarket = 'fx'\nseverity = {equity_stress = 'off'}", "there is no such alert"),
+    ],
+)
+def test_a_fault_in_a_market_or_a_watch_is_one_line(text, message, file):
+    file.write_text(text)
+    with pytest.raises(InputError) as refusal:
+        load_settings(KINDS, file)
+    assert message in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("lookup", "name", "message"),
+    [
+        ("watch", "bank", "There is no watch bank. Did you mean banks?"),
+        ("market", "banks", "banks is a watch, and its rows belong to the market equity."),
+        ("market", "xrp", "xrp is switched off"),
+        ("watch", "wallets", "wallets is switched off"),
+    ],
+)
+def test_a_wrong_name_in_a_command_is_explained(lookup, name, message, file):
+    file.write_text(WATCHES)
+    with pytest.raises(InputError) as refusal:
+        getattr(load_settings(KINDS, file), lookup)(name)
+    assert message in str(refusal.value)

@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 
 from connectors.kafka.producer import Publisher
 from corrwatch.archive import Archive
-from flows.markets import NAMES, market_named
+from flows.markets import KINDS
 from tests.support.product import Corrwatch
 from tests.support.simulated import QUICK_ENVIRONMENT, days_of, results, rows_of
 
@@ -29,19 +29,19 @@ def send(broker, topic, table, key=None, rows_per_message=50):
 def test_shuffled_and_duplicated_messages_give_the_file_s_readings(
     workers, broker, topic, reference, tmp_path
 ):
-    topics, sent = {market: topic() for market in NAMES}, {}
+    topics, sent = {market: topic() for market in KINDS}, {}
     corrwatch = installation(tmp_path, broker, topics)
     with corrwatch.start("run", "--workers", workers) as service:
-        for market in NAMES:
+        for market in KINDS:
             rows, random = rows_of(market), np.random.default_rng(2)
             order = random.permutation(np.r_[np.arange(len(rows)), random.choice(len(rows), len(rows) // 10)])
             send(broker, topics[market], rows.take(order))
             sent[market] = len(order)
-        for market in NAMES:
+        for market in KINDS:
             service.wait_until_measured(market, sent[market], time.time())
             assert service.value("rows_total", market=market) == sent[market]
         assert service.value("alert_active") == 0
-    for market in NAMES:
+    for market in KINDS:
         assert results(corrwatch.data_dir, market) == results(reference(market), market)
 
 
@@ -66,7 +66,7 @@ def test_a_partition_a_month_behind_in_a_replay(broker, topic, reference, tmp_pa
 
 def test_a_replay_raises_alerts_and_a_restart_does_not_raise_them_again(broker, topic, reference, tmp_path):
     name, group, rows = topic(), f"group-{time.time_ns()}", rows_of("fx")
-    send(broker, name, rows, market_named("fx").instrument)
+    send(broker, name, rows, "pair")
     end = (rows["time"][-1].as_py().timestamp() // 86400 + 1) * 86400
     corrwatch = installation(tmp_path, broker, {"fx": name}, kafka__group=group)
     with corrwatch.start("run", "fx", "--replay") as service:

@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from connectors.rows import Rows
 from corrwatch import export
+from corrwatch.adoption import adopt_settings
 from corrwatch.archive import Archive
 from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
 from corrwatch.settings.loading import settings_from
 from corrwatch.status import MarketStatus
+from corrwatch.view import ServiceView
 from flows import backfill
 from flows.markets import KINDS
 
@@ -65,3 +67,13 @@ def results(folder, watch, **tables):
             logged.alert for logged in archive.watch(watch).alerts.between() if logged.status != "retracted"
         ]
     return readings, alerts
+
+
+def view_of(archive, *markets, replay=False, **tables):
+    """A service that has just started on these markets, and whose broker answers."""
+    settings = settings_for(archive.database.path.parent, **tables).only(markets)
+    view = ServiceView.of(archive, settings, replay=replay)
+    for name, market in settings.markets.items():
+        adopt_settings(archive, settings, market)
+        view.markets[name].lag = 0
+    return view
