@@ -17,27 +17,28 @@ from corrwatch.clock import to_date
 from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.records import Reading
 from corrwatch.settings.loading import settings_from
+from corrwatch.settings.service import Settings
 from corrwatch.status import MarketStatus
 from flows import backfill
 from flows.markets import KINDS
-from flows.xrp import MARKET
 
 FIRST = date(2020, 1, 6)
 FOUND_WITHIN = timedelta(weeks=5)
 
 
 def armed_readings(
-    settings: Settings, weeks: int, seed: int, merger: bool = True
+    settings: Settings, weeks: int, seed: int
 ) -> tuple[dict[date, Reading], tuple[Planted, ...]]:
     """Backfill so many simulated weeks. Returns the readings that could have fired, and what was planted."""
     days = [FIRST + timedelta(day) for day in range(7 * weeks)]
-    market, stop = simulate(days[0], days[-1], seed=seed, merger=merger), threading.Event()
+    simulation = simulate(days[0], days[-1], seed=seed)
+    market, stop = settings.market("xrp"), threading.Event()
     with tempfile.TemporaryDirectory() as folder, Archive(Path(folder), writable=True) as archive:
-        backfill.load(MARKET, (Rows(market.rows(day), str) for day in days), archive, settings, stop)
-        backfill.measure(MARKET, archive, settings, MarketStatus(), stop)
-        readings = archive.records.readings(MARKET.name)
+        backfill.load(market, (Rows(simulation.rows(day), str) for day in days), archive, settings, stop)
+        backfill.measure(market, archive, settings, MarketStatus(), stop)
+        readings = archive.watch(market.name).records.readings()
     armed = {to_date(one.day): one.reading for one in readings if one.reading.scores[RHO_DROP].threshold}
-    return armed, market.planted
+    return armed, simulation.planted
 
 
 def outcomes(readings: dict[date, Reading], planted: tuple[Planted, ...]) -> Iterator[str]:
@@ -54,13 +55,16 @@ def outcomes(readings: dict[date, Reading], planted: tuple[Planted, ...]) -> Ite
             yield "driver right" if driver.name in event.drivers else "driver wrong"
     for day, reading in readings.items():
         if not any(event.day <= day < event.day + BROKEN + FOUND_WITHIN for event in planted):
-            yield "calm reading, false alert" if reading.alerts else "calm reading, no alert"
+            opens = any(alert.episode == alert.time for alert in reading.alerts)
+            yield "calm reading, opens an episode" if opens else "calm reading, opens none"
 
 
-def main(seeds: int = 4, weeks: int = 58, members: int = 3, step_days: int = 7, merger: bool = True) -> None:
-    settings = settings_from(KINDS, xrp={"members": members, "step_days": step_days})
+def main(seeds: int = 4, first_seed: int = 0, weeks: int = 58, members: int = 3, step_days: int = 7) -> None:
+    settings = settings_from(KINDS, xrp={"members": members, "step_days": step_days}, pool_processes=1)
     counts = Counter(
-        one for seed in range(seeds) for one in outcomes(*armed_readings(settings, weeks, seed, merger))
+        one
+        for seed in range(first_seed, first_seed + seeds)
+        for one in outcomes(*armed_readings(settings, weeks, seed))
     )
     for outcome, count in sorted(counts.items()):
         print(f"{count:5}  {outcome}")

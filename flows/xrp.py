@@ -1,7 +1,7 @@
 """The XRP Ledger, from payments to ρ₁¹ and its drop.
 
 ingest    transactions, ledgers -> decode -> each payment, and a mark for each whole ledger -> archive
-measure   payments -> weekly networks -> embeddings -> the correlation tensor's ρ -> alerts -> archive
+measure   payments -> weekly networks -> embeddings -> regular nodes -> the tensor's ρ -> episodes -> archive
 """
 
 import bytewax.operators as op
@@ -25,7 +25,11 @@ def measure(flow: Dataflow, watches: Watches[XrpMonitor]) -> None:
     periods = op.input("due", flow, watches.due_periods())
     days = op.filter_map_value("day", periods, watches.read_facts)
     windows = op.stateful("window", days, watches.sliding_window)
-    records = op.filter_map_value("rho", windows, watches.step(XrpMonitor.rho))
+    payments = op.filter_map_value("payments", windows, watches.step(XrpMonitor.payments))
+    weeks = op.filter_map_value("embeddings", payments, watches.step(XrpMonitor.embeddings))
+    panels = op.filter_map_value("regular_nodes", weeks, watches.step(XrpMonitor.regular_nodes))
+    readings = op.filter_map_value("tensor", panels, watches.step(XrpMonitor.tensor))
+    records = op.filter_map_value("episodes", readings, watches.step(XrpMonitor.episodes))
     op.output("archive", records, watches.archive())
 
 

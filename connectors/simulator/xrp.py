@@ -17,27 +17,19 @@ EXCHANGES = tuple(f"rSimExchange{number:02}" for number in range(12))
 
 CALM = timedelta(weeks=13)
 BROKEN = timedelta(weeks=6)
-MERGED = timedelta(weeks=2)
-MERGER_AHEAD = timedelta(weeks=5)
 CYCLE = timedelta(weeks=40)
 
 _TRADER_PAYMENTS, _EXCHANGE_PAYMENTS = 80, 40
 _WALLETS = pa.array(TRADERS + EXCHANGES)
 
 
-def simulate(first: date, last: date, *, seed: int = 0, merger: bool = True) -> Simulation:
-    """Each break-up starts on a Monday, and is found by one of the next five weekly readings.
-
-    As in the paper, one large community forms some weeks before. That `merger` lifts ρ until the break, so no
-    chance dip uses up the alert, which fires only after 28 days without a low reading.
-    """
+def simulate(first: date, last: date, *, seed: int = 0) -> Simulation:
+    """Each break-up starts on a Monday, and nothing announces it."""
     start = first + timedelta(days=-first.weekday() % 7) + CALM
 
     def rows(day: date) -> pa.Table:
         broken = day >= start and (day - start) % CYCLE < BROKEN
-        merged = merger and (day + MERGER_AHEAD - start) % CYCLE < MERGED
-        communities = 16 if broken else 1 if merged else 2
-        return _payments(day, communities, np.random.default_rng([seed, day.toordinal()]))
+        return _payments(day, 16 if broken else 2, np.random.default_rng([seed, day.toordinal()]))
 
     story = "The traders' 2 communities break into 16."
     days = (start + cycle * CYCLE for cycle in range((last - start) // CYCLE + 1))

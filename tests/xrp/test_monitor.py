@@ -6,19 +6,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.xrp.ensemble import Rho
 from corrwatch.clock import DAY, to_date, to_day
-from corrwatch.markets.xrp.alerts import DropRule
 from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.day_view import view_day
 from corrwatch.markets.xrp.settings import XrpSettings
-from corrwatch.records import Need, Reading, Record
+from corrwatch.records import Need
 
 DAILY_ROWS = 120
 
 
 def test_the_adex_network_gives_the_expected_values(bench, shared):
-    bench.settings = bench.settings.model_copy(update={"xrp": XrpSettings(step_days=7, members=8)})
+    bench.settings = XrpSettings(step_days=7, members=8)
     bench.add(pq.read_table(shared / "data/xrp/erc20_adex.parquet"))
     with (shared / "expected/xrp_erc20_adex.csv").open() as file:
         expected = list(csv.DictReader(file))
@@ -34,7 +32,7 @@ def test_a_reading_needs_payments_on_each_of_its_days(bench):
     rows = bench.simulated(49)
     bench.add(pa.concat_tables([rows[: 8 * DAILY_ROWS], rows[9 * DAILY_ROWS :]]))
     assert [to_date(one.day) for one in bench.measure()] == [date(2024, 2, 18)]
-    sunday_before = bench.archive.watch("xrp").records.get(to_day(date(2024, 2, 11))).reading
+    sunday_before = bench.archive.records.get(to_day(date(2024, 2, 11))).reading
     assert sunday_before.needs[0] == Need("reading", 33, 35, "adjacent days with payments")
 
 
@@ -80,7 +78,7 @@ def test_a_late_row_embeds_only_its_own_week_again(bench, other_bench):
 def test_the_newest_reading_can_be_done_first(bench, other_bench):
     for one in (bench, other_bench):
         one.add(one.simulated(42))
-    (newest,) = bench.measure(bench.archive.market("xrp").facts.days()[-1:])
+    (newest,) = bench.measure(bench.archive.facts.days()[-1:])
     assert newest.reading.values == other_bench.measure()[-1].reading.values
 
 
@@ -96,11 +94,11 @@ def test_a_raised_dust_limit_applies_to_stored_payments(bench, other_bench):
 def test_pruned_facts_keep_their_readings_until_a_new_method_needs_them(bench):
     bench.add(bench.simulated(42))
     before = bench.measure()
-    bench.archive.market("xrp").facts.delete(0, to_day(bench.monday) + 9)
+    bench.archive.facts.delete(0, to_day(bench.monday) + 9)
     assert bench.measure() == before
     bench.configure(rounds=4)
     assert bench.measure() == []
-    assert "Load them again" in bench.archive.watch("xrp").records.get(before[-1].day).reading.notes[0]
+    assert "Load them again" in bench.archive.records.get(before[-1].day).reading.notes[0]
 
 
 def test_a_hole_in_the_ledgers_is_flagged_and_keeps_the_panel_out_of_the_alert(bench):
@@ -127,10 +125,7 @@ def test_wallets_that_never_return_give_no_reading(bench):
     wallets = {"source": [f"a{day}" for day in days], "destination": [f"b{day}" for day in days]}
     bench.add(pa.table({"time": (to_day(bench.monday) + days) * DAY, **wallets, "drops": days + 10**6}))
     assert bench.measure() == []
-    assert (
-        bench.archive.watch("xrp").records.newest(1)[0].reading.needs[0].unit
-        == "wallets active in every week"
-    )
+    assert bench.archive.records.newest(1)[0].reading.needs[0].unit == "wallets active in every week"
 
 
 def test_the_day_view_shows_communities_as_blocks(bench):
@@ -150,33 +145,3 @@ def test_the_day_view_shows_communities_as_blocks(bench):
     moved = sum(row["drops"] for row in rows if mover.name in (row["source"], row["destination"]))
     assert mover.path[-1] == pytest.approx(moved / 1e6)
     assert view_day(bench.archive, bench.settings, last.day - 1) is None
-
-
-def alert_weeks(ratios, error=0.01):
-    records, fired = [], []
-    for week, ratio in enumerate(ratios):
-        rho = Rho(0, 0, 0, 0, ratio, error, np.array([ratio]), np.ones((1, 1)))
-        rule = DropRule(XrpSettings(step_days=7), 7 * week, records)
-        score = rule.score(["r"], rho)
-        fired += [week for _ in rule.alerts(score)]
-        reading = Reading(scores={RHO_DROP: score})
-        records.append(Record(7 * week, 0, True, reading, ("r",), {"wallet_ratios": rho.wallet_ratios}))
-    return fired
-
-
-@pytest.mark.parametrize(
-    ("ratios", "fired"),
-    [
-        ([1.5] * 7 + [1.2], []),
-        ([1.5] * 8 + [1.2], [8]),
-        ([1.5] * 8 + [1.495], []),
-        ([1.5] * 8 + [1.4, 1.3, 1.2], [8]),
-        ([1.5] * 8 + [1.4] + [1.5] * 3 + [1.2], [8]),
-        ([1.5] * 8 + [1.4] + [1.5] * 4 + [1.2], [8, 13]),
-        ([1.0] * 2 + [1.5] * 24 + [1.2], []),
-        ([1.0] * 2 + [1.5] * 25 + [1.2], [27]),
-    ],
-    ids=["unarmed", "armed", "within the error", "one fall", "28 days on", "35 days on", "seen", "forgotten"],
-)
-def test_the_drop_rule(ratios, fired):
-    assert alert_weeks(ratios) == fired

@@ -20,7 +20,7 @@ def test_the_notebook_call_gives_the_monitors_vectors_without_embedding(bench):
     bench.add(bench.simulated(45))
     readings = bench.measure()
     bench.jobs.clear()
-    panels = read_history(bench.archive, bench.settings.xrp, run=bench.map).panels
+    panels = read_history(bench.archive, bench.settings, run=bench.map).panels
     assert not bench.jobs
     assert [panel.date for panel in panels] == [to_date(one.day) for one in readings]
     rho = np.mean([spectrum(member)[0, 0] for member in panels[-1].vectors])
@@ -36,9 +36,7 @@ def test_the_papers_panel_follows_quiet_wallets_too_and_leaves_the_cache_alone(b
     for one in (bench, other_bench):
         one.add(pa.concat_tables([rows, visitor]))
         one.measure()
-    anew, cached = (
-        read_history(one.archive, one.settings.xrp, panel="paper") for one in (bench, other_bench)
-    )
+    anew, cached = (read_history(one.archive, one.settings, panel="paper") for one in (bench, other_bench))
     assert anew.hindsight
     for ours, theirs in zip(anew.panels, cached.panels, strict=True):
         assert sorted(ours.wallets) == sorted(TRADERS + EXCHANGES)
@@ -47,7 +45,7 @@ def test_the_papers_panel_follows_quiet_wallets_too_and_leaves_the_cache_alone(b
     assert not bench.jobs
 
     listed = load(
-        other_bench.archive.database.path.parent,
+        other_bench.folder,
         panel=["rGone", "rNever", *EXCHANGES[:2]],
         members=2,
         rounds=1,
@@ -63,7 +61,7 @@ def test_a_price_that_follows_rho_is_found_at_its_lead_in_both_datings(bench, tm
         for day in range(7)
     ]
     (tmp_path / "prices.csv").write_text("\n".join(["Date,Close", *lines]))
-    report = build(bench.archive, bench.settings, ReportRequest(prices=tmp_path / "prices.csv"))
+    report = build(bench.archive, bench.settings, ReportRequest(options={"prices": tmp_path / "prices.csv"}))
     data = json.loads(strict_json(report.data))
     exact = [(one["hindsight"], one["weeks_ahead"]) for one in data["leads"] if one["rho_1_1"]["r"] < -0.9999]
     assert exact == [(True, 3), (False, 1)]
@@ -78,7 +76,7 @@ def test_side_files_that_miss_the_panels_are_said_to(bench, tmp_path):
     (wallets := tmp_path / "wallets.txt").write_text("\n".join([*EXCHANGES[:3], "rTypo"]))
     (prices := tmp_path / "prices.csv").write_text("date,close\n2017-01-01,1\n")
     unused, unpriced = build(
-        bench.archive, bench.settings, ReportRequest(wallets=wallets, prices=prices)
+        bench.archive, bench.settings, ReportRequest(options={"wallets": wallets, "prices": prices})
     ).caveats
     assert unused == "No panel holds 1 of the listed wallets, such as rTypo."
     assert unpriced.startswith("No lead is measured")
@@ -98,6 +96,7 @@ def test_a_report_that_cannot_be_made_says_why(bench, tmp_path, options, text, m
     bench.add(bench.simulated(35))
     bench.measure()
     (file := tmp_path / "given.csv").write_text(text)
-    request = ReportRequest(**{name: value or file for name, value in options.items()})
+    given = {name: value or file for name, value in options.items()}
+    request = ReportRequest(end=given.pop("end", None), options=given)
     with pytest.raises(InputError, match=message):
         build(bench.archive, bench.settings, request)

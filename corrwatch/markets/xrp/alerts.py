@@ -1,64 +1,116 @@
 """`xrp_rho_drop`: ρ₁¹ against its null is lower than it has been for months."""
 
-from collections.abc import Mapping, Sequence
-from itertools import islice
-from math import ceil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from math import sqrt
 
 import numpy as np
+from msgspec import structs
 
 from analytics.xrp.drop import wallet_falls
-from analytics.xrp.ensemble import Rho
-from analytics.xrp.panel import WEEK_DAYS
+from analytics.xrp.panel import WEEK_DAYS, is_sunday
+from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
 from corrwatch.clock import DAY
 from corrwatch.markets.xrp.catalogue import RHO_DROP
+from corrwatch.markets.xrp.metrics import THRESHOLD
+from corrwatch.markets.xrp.provenance import Provenance
 from corrwatch.markets.xrp.settings import XrpSettings
-from corrwatch.records import MOST_DRIVERS, Alert, Driver, Need, Record, Score
+from corrwatch.records import MOST_DRIVERS, Driver, Need, Record, Score
 
 
 class DropRule:
-    """The rule as it stands on one day. A reading takes part in it by having a score."""
-
-    def __init__(self, settings: XrpSettings, day: int, earlier: Sequence[Record]) -> None:
-        self._settings, self._day = settings, day
-        self._scored = [record for record in earlier if RHO_DROP in record.reading.scores]
-        self.baseline = self._within(WEEK_DAYS * settings.alert_baseline_weeks)
-        least = ceil(WEEK_DAYS * settings.alert_least_weeks / settings.step_days)
-        self.need = Need(RHO_DROP, min(len(self.baseline), least), least, "earlier readings")
-
-    def score(self, wallets: Sequence[str], rho: Rho) -> Score:
-        """The threshold is the baseline's quantile, less today's standard error."""
-        if not self.need.met:
-            return Score(rho.ratio)
-        ratios = [record.reading.scores[RHO_DROP].value for record in self.baseline]
-        threshold = float(np.quantile(ratios, self._settings.alert_quantile)) - rho.ratio_error
-        return Score(
-            rho.ratio, threshold, self.drivers(dict(zip(wallets, rho.wallet_ratios.tolist(), strict=True)))
+    def __init__(self, settings: XrpSettings) -> None:
+        self._settings = settings
+        self._episodes = EpisodeRule(
+            RHO_DROP,
+            # Only the next reading can show that the ratio is back.
+            clears_after=max(settings.alert_quiet_days, settings.step_days) * DAY,
+            is_worse=lambda ratio, told: ratio <= told - settings.alert_escalation,
         )
 
-    def drivers(self, ratios: Mapping[str, float]) -> tuple[Driver, ...]:
-        falls = wallet_falls(ratios, [wallet_ratios(record) for record in self.baseline])
-        return tuple(Driver(wallet, fall) for wallet, fall in islice(falls.items(), MOST_DRIVERS) if fall > 0)
+    def baseline(self, record: Record, earlier: Sequence[Record]) -> list[Record]:
+        """The Sundays' readings that a record is judged against.
 
-    def alerts(self, score: Score) -> tuple[Alert, ...]:
-        recent = (record.reading.scores[RHO_DROP] for record in self._within(self._settings.alert_quiet_days))
-        if score.threshold is None or not _is_low(score) or any(map(_is_low, recent)):
-            return ()
-        summary = f"XRP's ρ₁¹ fell to {score.value:.3f} times its null, under {score.threshold:.3f}"
-        if score.drivers:
-            summary += f", led by {', '.join(driver.name for driver in score.drivers[:3])}"
-        return (
-            Alert(
-                RHO_DROP, (self._day + 1) * DAY, score.value, score.threshold, f"{summary}.", score.drivers
-            ),
-        )
+        A panel shares 34 of its 35 days with the day before's, so one fall would else count seven times.
+        """
+        first = record.day - WEEK_DAYS * self._settings.alert_baseline_weeks
+        made = Provenance.of(record)
+        sundays = (one for one in earlier if one.names and one.day >= first and is_sunday(one.day))
+        return [one for one in sundays if self._takes_part(one) and made.comparable_with(one)]
 
-    def _within(self, days: int) -> list[Record]:
-        return [record for record in self._scored if record.day >= self._day - days]
+    def judged(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """The record with the rule's score, threshold, warm-up and episodes, in place of any that it had."""
+        baseline, reading = self.baseline(record, earlier), record.reading
+        least = self._settings.alert_least_weeks
+        need = Need(RHO_DROP, min(len(baseline), least), least, "earlier Sunday readings")
+        values = {key: value for key, value in reading.values.items() if key != THRESHOLD}
+        scores, observations = {}, []
+        if self._takes_part(record) and need.met:
+            ratio, threshold = _ratio(record), self._threshold(record, baseline)
+            drivers = wallet_drivers(record, baseline)
+            values[THRESHOLD], scores[RHO_DROP] = threshold, Score(ratio, threshold, drivers)
+            observations.append(
+                Observation(
+                    record.until,
+                    ratio,
+                    threshold,
+                    ratio < threshold,
+                    lambda: _story(ratio, threshold, drivers),
+                )
+            )
+        elif self._takes_part(record):
+            scores[RHO_DROP] = Score(_ratio(record))
+        needs = *(one for one in reading.needs if one.goal != RHO_DROP), need
+        notes = tuple(self._notes(record))
+        reading = structs.replace(reading, values=values, scores=scores, needs=needs, notes=notes)
+        before = earlier[-1] if earlier else None
+        return with_episodes(replace(record, reading=reading), before, {self._episodes: observations})
+
+    def _takes_part(self, record: Record) -> bool:
+        large = len(record.names) >= self._settings.alert_least_nodes
+        return large and not record.reading.values["missing_ledgers"]
+
+    def _threshold(self, record: Record, baseline: Sequence[Record]) -> float:
+        """The baseline's quantile, less today's standard error over the members."""
+        low = np.quantile([_ratio(one) for one in baseline], self._settings.alert_quantile)
+        if "ratio_error" in record.arrays:
+            return float(low - record.arrays["ratio_error"])
+        # A record of 0.1.0 holds only the error of ρ₁¹, which is most of the ratio's.
+        sd, null = (float(record.reading.values[key]) for key in ("rho_1_1_sd", "rho_1_1_null"))
+        return float(low) - sd / null / sqrt(self._settings.members)
+
+    def _notes(self, record: Record) -> Iterator[str]:
+        small = f"A panel of {len(record.names)} wallets is too small to take part in the alert."
+        yield from (note for note in record.reading.notes if note != small)
+        if 0 < len(record.names) < self._settings.alert_least_nodes:
+            yield small
 
 
-def wallet_ratios(record: Record) -> dict[str, float]:
+def wallet_drivers(record: Record, baseline: Sequence[Record]) -> tuple[Driver, ...]:
+    """The wallets whose parts of the ratio fell most from their means over the baseline."""
+    falls = wallet_falls(_wallet_ratios(record), [_wallet_ratios(one) for one in baseline])
+    return tuple(Driver(wallet, fall) for wallet, fall in islice(falls.items(), MOST_DRIVERS) if fall > 0)
+
+
+def _ratio(record: Record) -> float:
+    return float(record.reading.values["rho_ratio"])
+
+
+def _wallet_ratios(record: Record) -> dict[str, float]:
     return dict(zip(record.names, record.arrays["wallet_ratios"].tolist(), strict=True))
 
 
-def _is_low(score: Score) -> bool:
-    return score.threshold is not None and score.value < score.threshold
+def _story(ratio: float, threshold: float, drivers: tuple[Driver, ...]) -> Story:
+    """The sentence has as many decimals as it takes to tell the ratio from the threshold.
+
+    >>> _story(1.49371, 1.49402, ()).summary[:72]
+    "XRP's ρ₁¹ fell to 1.4937 times its null, under its threshold of 1.4940. "
+    """
+    decimals = next(places for places in count(3) if f"{ratio:.{places}f}" != f"{threshold:.{places}f}")
+    leaders = f", led by {', '.join(driver.name for driver in drivers[:3])}" if drivers else ""
+    return Story(
+        f"XRP's ρ₁¹ fell to {ratio:.{decimals}f} times its null, under its threshold of "
+        f"{threshold:.{decimals}f}. Lower is worse: the busiest wallets move less as one{leaders}.",
+        drivers,
+    )

@@ -11,7 +11,7 @@ from analytics.xrp.panel import week_days
 from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
 from corrwatch.markets.presentation import DayView, Mover
-from corrwatch.markets.xrp.alerts import DropRule, wallet_ratios
+from corrwatch.markets.xrp.alerts import DropRule, wallet_drivers
 from corrwatch.markets.xrp.days import PaymentDay, counted_payments, read_days, read_facts
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import Driver, Record
@@ -30,7 +30,7 @@ def view_day(archive: WatchArchive, settings: XrpSettings, day: int) -> DayView 
     matrix = _among(wallets, record)
 
     earlier = [one for one in archive.records.before(day, _DAYS_SEARCHED) if one.names]
-    rule = DropRule(settings, day, earlier)
+    baseline = DropRule(settings).baseline(record, earlier)
     days = week_days(day, settings.weeks)
     apart = (one for one in earlier if one.day < days[0])  # overlapping panels are alike by construction
     distances = [(one.day, _distance(matrix, _among(wallets, one))) for one in apart]
@@ -38,9 +38,9 @@ def view_day(archive: WatchArchive, settings: XrpSettings, day: int) -> DayView 
         labels=wallets,
         matrix=matrix,
         matrix_title="Correlations of the regular nodes' vectors, by community",
-        baseline=_mean([_among(wallets, one) for one in rule.baseline]) if rule.baseline else None,
-        baseline_title=f"Mean of the previous {settings.alert_baseline_weeks} weeks",
-        movers=_movers(archive, settings, days, rule.drivers(wallet_ratios(record))) if rule.baseline else (),
+        baseline=_mean([_among(wallets, one) for one in baseline]) if baseline else None,
+        baseline_title=f"Mean of {len(baseline)} earlier {'week' if len(baseline) == 1 else 'weeks'}",
+        movers=_movers(archive, settings, days, wallet_drivers(record, baseline)) if baseline else (),
         mover_unit="XRP sent and received",
         coverage={
             str(to_date(day)): _coverage(one) for day, one in read_days(archive, settings, days[-60:]).items()

@@ -2,6 +2,9 @@
 
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
+THRESHOLD = "rho_ratio_threshold"
+"""The key of a reading's values that holds the alert's threshold, for the ratio's chart."""
+
 GAUGES = (
     Gauge("nodes", "Wallets that paid or were paid in the last week."),
     Gauge("links", "Directed links between wallets in the last week."),
@@ -24,7 +27,11 @@ CHARTS = (
         {"rho_1_1": "ρ₁¹", "rho_1_1_null": "reshuffled null", "rho_2_1": "ρ₂¹"},
         "How much the busiest wallets move as one from week to week. It grows with their number.",
     ),
-    Chart("ρ₁¹ over its null", {"rho_ratio": "ρ₁¹ / null"}, "The alert watches this for a drop."),
+    Chart(
+        "ρ₁¹ over its null",
+        {"rho_ratio": "ρ₁¹ / null", THRESHOLD: "threshold"},
+        "Lower is worse: the alert opens under the threshold, and 1 means no structure.",
+    ),
     Chart(
         "Regular nodes and their communities",
         {

@@ -10,9 +10,17 @@ MOST_REGULAR_NODES = 300
 
 
 class XrpSettings(MarketSettings):
-    method_version = 1
+    method_version = 2
     instruments, least_basket = "wallets", 1
     floors = ("min_drops",)
+    judging = (
+        "alert_quantile",
+        "alert_baseline_weeks",
+        "alert_least_weeks",
+        "alert_least_nodes",
+        "alert_quiet_days",
+        "alert_escalation",
+    )
 
     native_topic: str = Field("xrp.transactions", description="The topic in corrwatch's own format.")
     feed_delay_seconds: float = Field(
@@ -41,10 +49,15 @@ class XrpSettings(MarketSettings):
     regular_nodes: int = Field(71, ge=2, le=MOST_REGULAR_NODES, description="N, the most wallets in a panel.")
 
     alert_quantile: float = Field(0.05, gt=0, lt=1, description="ρ₁¹ / null is low under this quantile.")
-    alert_baseline_weeks: int = Field(26, gt=0, description="The weeks of readings behind that quantile.")
-    alert_least_weeks: int = Field(8, gt=0, description="The weeks of readings that arm the alert.")
+    alert_baseline_weeks: int = Field(26, gt=0, description="The weeks whose Sundays give that quantile.")
+    alert_least_weeks: int = Field(8, gt=0, description="The Sundays' readings that arm the alert.")
     alert_least_nodes: int = Field(12, ge=2, description="Smaller panels take no part in the alert.")
-    alert_quiet_days: int = Field(28, ge=0, description="The days without a low reading before an alert.")
+    alert_quiet_days: int = Field(
+        14, ge=0, description="The days without a low reading that clear the alert."
+    )
+    alert_escalation: float = Field(
+        0.04, gt=0, description="The alert escalates when ρ₁¹ / null is this far under the last one told."
+    )
 
     @field_validator("step_days")
     @classmethod

@@ -544,7 +544,7 @@ groups:
     for: 0s
     annotations:
       summary: 'XRP network structure weakened{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
-      description: 'The regular wallets have stopped moving together, as when their communities break up. Look up the named wallets and the community counts. Treat it as a prompt for research: its worth as a warning of price moves has not been measured.'
+      description: 'The regular wallets have stopped moving together, as when their communities break up. Look up the named wallets and the community counts. Treat it as a prompt for research: on the ledger''s payments of 2013 to 2016 the ratio fell with or after the price, not before it.'
       panel_url: http://127.0.0.1:3000/d/corrwatch-xrp?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464/day/xrp/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
       runbook_url: http://127.0.0.1:9464/runbook#xrp_rho_drop
