@@ -12,6 +12,7 @@ from connectors.decoding.equity import canonical_symbol
 from connectors.decoding.fx import canonical_pair
 from connectors.errors import InputError
 from connectors.feeds.alpaca import Alpaca
+from connectors.feeds.crypto import Crypto
 from connectors.feeds.dukascopy import Dukascopy
 from connectors.feeds.feed import Clock, Feed
 from connectors.feeds.oanda import Oanda
@@ -23,7 +24,9 @@ from corrwatch.settings.market import MarketSettings
 
 MOST_INSTRUMENTS = 3_000
 
-_FEEDS: dict[str, Callable[..., Feed]] = {feed.name: feed for feed in (Xrpl, Dukascopy, Oanda, Yahoo, Alpaca)}
+_FEEDS: dict[str, Callable[..., Feed]] = {"crypto": Crypto} | {
+    feed.name: feed for feed in (Xrpl, Dukascopy, Oanda, Yahoo, Alpaca)
+}
 _HEADERS = ("symbol", "ticker", "instrument", "symbols", "tickers", "instruments", "pairs")
 _US_TICKER = re.compile(r"[A-Z]{1,5}(\.[A-Z]{1,3})?")
 

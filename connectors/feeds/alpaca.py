@@ -10,8 +10,8 @@ from websockets.sync.client import ClientConnection
 
 from connectors.errors import InputError
 from connectors.feeds.equity import Day, Download, EquityFeed
-from connectors.feeds.feed import MINUTE, NS_PER_SECOND, Batch, Clock, Interrupted
-from connectors.feeds.transport import Api, Pace, open_socket
+from connectors.feeds.feed import MINUTE, NS_PER_SECOND, Clock, FeedBatch, TemporaryFailure
+from connectors.feeds.transport import JsonApi, RateLimiter, open_socket
 
 _WRONG_KEY = "Alpaca refuses the key; check feeds.alpaca.key and feeds.alpaca.secret"
 _WRONG_PLAN = "Alpaca's plan does not include this stream; check feeds.alpaca.stream_url"
@@ -100,7 +100,7 @@ class Alpaca(EquityFeed):
         super().__init__(symbols, history_days, timeout, clock)
         self.secrets = (key, secret)
         headers = {"APCA-API-KEY-ID": key, "APCA-API-SECRET-KEY": secret}
-        self._api = Api(url, Pace(requests_per_second), timeout, headers, REFUSALS)
+        self._api = JsonApi(url, RateLimiter(requests_per_second), timeout, headers, REFUSALS)
         self._history_source = history_source
         self._stream_url = stream_url
         self._login = {"action": "auth", "key": key, "secret": secret}
@@ -137,18 +137,18 @@ class Alpaca(EquityFeed):
         }
         return Download(days, splits)
 
-    def listen(self) -> Generator[Batch, None, None]:
+    def listen(self) -> Generator[FeedBatch, None, None]:
         with open_socket(self._stream_url, self._timeout) as socket:
             self._expect(socket, "connected")
             socket.send(msgspec.json.encode(self._login), text=True)
             self._expect(socket, "authenticated")
             socket.send(msgspec.json.encode(self._subscription), text=True)
             for frame in self.frames(socket):
-                yield from map(_price, _messages(frame)) if frame else [Batch()]
+                yield from map(_price, _messages(frame)) if frame else [FeedBatch()]
 
     def _expect(self, socket: ClientConnection, word: str) -> None:
         if not any(message.msg == word for message in _messages(socket.recv(self._timeout))):
-            raise Interrupted(f"Alpaca did not say {word!r}")
+            raise TemporaryFailure(f"Alpaca did not say {word!r}")
 
     def _pages(self, path: str, shape: type[Page], **query: str | int) -> Iterator[Page]:
         while True:
@@ -166,11 +166,11 @@ def _messages(frame: str | bytes) -> list[_Message]:
             answer = f"the stream answers {message.code} {message.msg}"
             if message.code in STREAM_REFUSALS:
                 raise InputError(f"{STREAM_REFUSALS[message.code]}: {answer}")
-            raise Interrupted(answer)
+            raise TemporaryFailure(answer)
     return messages
 
 
-def _price(message: _Message) -> Batch:
+def _price(message: _Message) -> FeedBatch:
     row: dict[str, object]
     if message.kind == "t":
         row = {"time": message.t, "price": message.p, "conditions": message.c}
@@ -178,5 +178,5 @@ def _price(message: _Message) -> Batch:
         start = int(msgspec.convert(message.t, datetime).timestamp())
         row = {"time": (start + MINUTE) * NS_PER_SECOND - 1, "price": message.c}
     else:
-        return Batch()
-    return Batch(message.symbol, [{"symbol": message.symbol, **row}])
+        return FeedBatch()
+    return FeedBatch(message.symbol, [{"symbol": message.symbol, **row}])

@@ -8,11 +8,14 @@ from itertools import accumulate
 import httpx
 import msgspec
 
-from connectors.feeds.feed import DAY, MINUTE, Batch, Clock, Interrupted
+from connectors.errors import InputError
+from connectors.feeds.feed import DAY, MINUTE, Clock, FeedBatch, TemporaryFailure
 from connectors.feeds.fx import FxFeed, bar_start, candle_row, is_weekend
-from connectors.feeds.transport import Api, Pace
+from connectors.feeds.transport import JsonApi, RateLimiter
 
 CHALLENGE_WAIT = 15 * MINUTE
+GIVE_UP_AFTER = 30 * MINUTE
+"""A request that is still refused after so long is refused for who asks, and not for the pace."""
 LATEST = 20 * MINUTE
 """How long after the end of a day or a week its last candle is taken as final in any case."""
 
@@ -66,23 +69,25 @@ class Dukascopy(FxFeed):
         clock: Clock = time.time,
     ) -> None:
         super().__init__(pairs, history_days, clock)
-        self._api = Api(url, Pace(requests_per_second), timeout)
-        self._api.client.event_hooks["response"].append(_heed_challenge)
+        self._api = JsonApi(url, RateLimiter(requests_per_second), timeout)
+        self._api.client.event_hooks["response"].append(self._heed_refusal)
+        self._refused_since: dict[str, float] = {}
+        """By path, since Dukascopy may serve what it has cached and refuse the rest."""
 
-    def bars(self, pair: str, span: range) -> Batch:
+    def bars(self, pair: str, span: range) -> FeedBatch:
         day = span.start - span.start % DAY
         growing = self._may_grow(pair, day)
         bids, asks = (self._closes(pair, side, day) for side in ("BID", "ASK"))
         minutes = sorted(bids.keys() & asks.keys())
         if not minutes:
-            return Batch(pair)
+            return FeedBatch(pair)
         reached = minutes.pop() if growing else minutes[-1] + MINUTE
         last_minutes = {bar_start(minute): minute for minute in minutes if minute in span}
         rows = [
             candle_row(pair, minute + MINUTE, round((bids[minute] + asks[minute]) / 2, 10))
             for minute in last_minutes.values()
         ]
-        return Batch(pair, rows, range(span.start, min(span.stop, bar_start(reached))))
+        return FeedBatch(pair, rows, range(span.start, min(span.stop, bar_start(reached))))
 
     def _may_grow(self, pair: str, day: int) -> bool:
         """Whether the day's newest candle may still change. A late source ends its day late."""
@@ -98,8 +103,15 @@ class Dukascopy(FxFeed):
         date = datetime.fromtimestamp(day, UTC)
         return self._api.get(f"{path}/{date.year}/{date.month}/{date.day}", {}, _Candles).by_minute()
 
-
-def _heed_challenge(response: httpx.Response) -> None:
-    if "x-amzn-waf-action" in response.headers or response.status_code == httpx.codes.FORBIDDEN:
-        cause = "Dukascopy admits only browsers from this address for now (the oanda feed is the alternative)"
-        raise Interrupted(cause, CHALLENGE_WAIT)
+    def _heed_refusal(self, response: httpx.Response) -> None:
+        path, status = response.url.path, response.status_code
+        challenged = "x-amzn-waf-action" in response.headers or status == httpx.codes.FORBIDDEN
+        if not challenged and status != httpx.codes.TOO_MANY_REQUESTS:
+            self._refused_since.pop(path, None)
+        elif self.clock() - self._refused_since.setdefault(path, self.clock()) >= GIVE_UP_AFTER:
+            raise InputError(
+                f"Dukascopy has refused this feed for {GIVE_UP_AFTER // MINUTE} minutes (status {status}), "
+                "and may admit only its own web pages. Use `corrwatch feed oanda`, or load files."
+            )
+        elif challenged:
+            raise TemporaryFailure("Dukascopy admits only browsers from this address for now", CHALLENGE_WAIT)

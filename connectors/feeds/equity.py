@@ -10,7 +10,17 @@ from typing import NamedTuple
 from websockets.sync.client import ClientConnection
 
 from connectors.decoding.sessions import sessions
-from connectors.feeds.feed import DAY, HOUR, NS_PER_SECOND, Batch, Clock, Feed, Interrupted, Row, Unavailable
+from connectors.feeds.feed import (
+    DAY,
+    HOUR,
+    NS_PER_SECOND,
+    Clock,
+    Feed,
+    FeedBatch,
+    Row,
+    TemporaryFailure,
+    Unavailable,
+)
 
 EPOCH = date(1970, 1, 1)
 FINAL_AFTER = HOUR
@@ -62,10 +72,10 @@ class EquityFeed(Feed):
     def describe(self, position: int) -> str:
         return _date(position).isoformat()
 
-    def fetch(self, instrument: str, span: range) -> Batch:
+    def fetch(self, instrument: str, span: range) -> FeedBatch:
         first, stop = self._sessions.days.searchsorted([span.start, span.stop])
         if first == stop:
-            return Batch(instrument, complete=span)
+            return FeedBatch(instrument, complete=span)
         # Vendors restate adjusted prices, so each close travels with the one before from the same download.
         dates = [_date(int(day)) for day in self._sessions.days[first - 1 : stop]]
         days, splits = self.download(instrument, dates[0], dates[-1])
@@ -82,7 +92,7 @@ class EquityFeed(Feed):
             previous = days[before].close if before in days else None
             prices = {"open": days[today].open, "adj_close": days[today].close, "previous_close": previous}
             rows.append({"date": today, "symbol": instrument, **prices})
-        return Batch(instrument, rows, range(span.start, min(missing, default=span.stop)))
+        return FeedBatch(instrument, rows, range(span.start, min(missing, default=span.stop)))
 
     def frames(self, socket: ClientConnection) -> Iterator[str | bytes | None]:
         """A stream's frames, and None for each idle second. Long silence in an open market is a stall."""
@@ -95,7 +105,7 @@ class EquityFeed(Feed):
             if frame is not None or not self._is_open():
                 heard = time.monotonic()
             if time.monotonic() - heard > QUIET_TIMEOUTS * self._timeout:
-                raise Interrupted("no prices although the market is open")
+                raise TemporaryFailure("no prices although the market is open")
             yield frame
 
     def _is_open(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a source offers the loop: history by instrument and span, and a live stream."""
+"""What a source offers its runner: history by instrument and span, and a live stream."""
 
 import time
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 """In seconds."""
 
 
-class Interrupted(Exception):
+class TemporaryFailure(Exception):
     """A failure that should pass, after `wait` seconds if the server said how long."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
@@ -23,11 +23,15 @@ class Interrupted(Exception):
 
 
 class Unavailable(Exception):
-    """The source works, but does not have what was asked for."""
+    """The source works, but does not have what was asked for, nor any of `span`."""
+
+    def __init__(self, cause: str, span: range = range(0)) -> None:
+        super().__init__(cause)
+        self.span = span
 
 
 @dataclass(frozen=True)
-class Batch:
+class FeedBatch:
     """Rows of one instrument, which is also their Kafka key."""
 
     instrument: str = ""
@@ -39,11 +43,11 @@ class Batch:
 class Feed(ABC):
     """A source of rows. It raises `InputError` for what only the user can mend, such as a wrong key.
 
-    History lies on a line of whole *positions*: Unix seconds, days since 1970, or ledger indices. The loop
+    History lies on a line of whole *positions*: Unix seconds, days since 1970, or ledger indices. The runner
     calls `fetch` from one thread and `listen` from another.
     """
 
-    name: ClassVar[str]
+    name: str
     market: ClassVar[str]
     page: ClassVar[int]
     """The positions that one `fetch` can serve. Pages start at multiples of this."""
@@ -69,7 +73,7 @@ class Feed(ABC):
         """The positions from the start of the history up to the last finished one."""
 
     @abstractmethod
-    def fetch(self, instrument: str, span: range) -> Batch:
+    def fetch(self, instrument: str, span: range) -> FeedBatch:
         """The rows of a span within one page."""
 
     @abstractmethod
@@ -80,7 +84,7 @@ class Feed(ABC):
     def describe(self, position: int) -> str:
         """A position as a person would name it."""
 
-    def listen(self) -> Generator[Batch, None, None]:
+    def listen(self) -> Generator[FeedBatch, None, None]:
         """Connect and yield live rows, and an empty batch when idle. A source with no stream just returns."""
         yield from ()
 

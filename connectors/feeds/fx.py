@@ -1,18 +1,17 @@
-"""What the FX feeds share: five-minute bars on a line of Unix seconds."""
+"""What the FX and crypto feeds share: five-minute bars on a line of Unix seconds."""
 
 from abc import abstractmethod
 from datetime import UTC, datetime
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
-from connectors.feeds.feed import HOUR, MINUTE, NS_PER_SECOND, Batch, Feed, Row
+from connectors.feeds.feed import HOUR, MINUTE, NS_PER_SECOND, Feed, FeedBatch, Row
 
 BAR = 5 * MINUTE
 NEW_YORK = ZoneInfo("America/New_York")
 
 
-class FxFeed(Feed):
-    market = "fx"
+class BarFeed(Feed):
     publishing_seconds: ClassVar[int]
     """How long after a bar's end it is worth asking for."""
 
@@ -25,13 +24,19 @@ class FxFeed(Feed):
     def describe(self, position: int) -> str:
         return f"{datetime.fromtimestamp(position, UTC):%Y-%m-%d %H:%M}"
 
-    def fetch(self, instrument: str, span: range) -> Batch:
+
+class FxFeed(BarFeed):
+    """Bars of a market that is shut at the weekend."""
+
+    market = "fx"
+
+    def fetch(self, instrument: str, span: range) -> FeedBatch:
         if all(map(is_weekend, span[::BAR])):
-            return Batch(instrument, complete=span)
+            return FeedBatch(instrument, complete=span)
         return self.bars(instrument, span)
 
     @abstractmethod
-    def bars(self, pair: str, span: range) -> Batch:
+    def bars(self, pair: str, span: range) -> FeedBatch:
         """The last mid of each bar in a span during some of which the market is open."""
 
 

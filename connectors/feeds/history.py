@@ -5,29 +5,29 @@ import time
 from dataclasses import replace
 
 from connectors.feeds.coverage import Coverage
-from connectors.feeds.feed import Batch, Feed, Unavailable
-from connectors.feeds.outlet import Outlet
-from connectors.feeds.retries import PASSING, Retries, asked_wait
+from connectors.feeds.feed import Feed, FeedBatch, Unavailable
+from connectors.feeds.publisher import CheckpointedPublisher
+from connectors.feeds.retries import TEMPORARY, Retries, asked_wait
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 8
 # In units of the longest backoff, which is a minute by default.
 REST_AFTER_FAILING = 5
-MOST_PATIENCE = 60
+LATEST_RECHECK = 60
 REPORT_SECONDS = 60
 
 
-class History:
-    """Compares what a feed wants with what its outlet has covered, and fetches the difference by pages.
+class HistoryLoader:
+    """Compares what a feed wants with what its publisher has covered, and fetches the difference by pages.
 
     Nothing counts as covered because a request failed. An instrument that keeps failing is rested, so that
     it does not hold up the others.
     """
 
-    def __init__(self, feed: Feed, outlet: Outlet, retries: Retries) -> None:
+    def __init__(self, feed: Feed, publisher: CheckpointedPublisher, retries: Retries) -> None:
         self._feed = feed
-        self._outlet = outlet
+        self._publisher = publisher
         self._retries = retries
         self._asked = Coverage()
         """In this round."""
@@ -35,7 +35,7 @@ class History:
         """Answered once with no rows."""
         self._unavailable = Coverage()
         self._unavailable_until = 0.0
-        self._patience = 1
+        self._recheck_after = 1
         self._resting_until: dict[str, float] = {}
 
     def fill(self) -> int:
@@ -43,15 +43,17 @@ class History:
         self._asked = Coverage()
         if time.monotonic() > self._unavailable_until:
             # What the source still lacks is asked for ever more rarely.
-            self._patience = min(2 * self._patience, MOST_PATIENCE) if self._unavailable.spans else 1
+            self._recheck_after = (
+                min(2 * self._recheck_after, LATEST_RECHECK) if self._unavailable.spans else 1
+            )
             self._unavailable = Coverage()
-            self._unavailable_until = time.monotonic() + self._patience * self._retries.longest
+            self._unavailable_until = time.monotonic() + self._recheck_after * self._retries.longest
         rows, reported = 0, time.monotonic()
         while gaps := self._gaps():
             spans = self._next_page(gaps)
             # A page goes out whole, so that the service does not judge a period by half of its instruments.
             batches = [self._fetch(instrument, span) for instrument, span in spans.items()]
-            self._outlet.publish(batches)
+            self._publisher.publish(batches)
             rows += sum(len(batch.rows) for batch in batches)
             if time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
@@ -61,7 +63,7 @@ class History:
     def _gaps(self) -> dict[str, list[range]]:
         """What is missing and worth asking for now. A live stream may have left a new gap meanwhile."""
         wanted = self._retries.call("History", self._feed.wanted)
-        covered = self._outlet.covered
+        covered = self._publisher.covered
         gaps = {
             instrument: [
                 gap
@@ -88,7 +90,7 @@ class History:
             if (inside := [span for span in spans if span.start < stop and span.stop > start])
         }
 
-    def _fetch(self, instrument: str, span: range) -> Batch:
+    def _fetch(self, instrument: str, span: range) -> FeedBatch:
         task = f"{instrument} from {self._feed.describe(span.start)}"
         try:
             batch = self._retries.call(task, lambda: self._feed.fetch(instrument, span), ATTEMPTS)
@@ -96,16 +98,17 @@ class History:
             if instrument not in self._unavailable.spans:
                 log.warning("%s: %s; left for later", task, self._retries.explain(failure))
             self._unavailable.add(instrument, span)
-        except PASSING as failure:
+            self._unavailable.add(instrument, failure.span)
+        except TEMPORARY as failure:
             log.warning("%s: %s; left for later", task, self._retries.explain(failure))
             self._resting_until[instrument] = time.monotonic() + REST_AFTER_FAILING * self._retries.longest
             self._retries.sleep(asked_wait(failure))
         else:
             self._asked.add(instrument, span)
             return replace(batch, complete=self._complete(batch, span))
-        return Batch()
+        return FeedBatch()
 
-    def _complete(self, batch: Batch, span: range) -> range:
+    def _complete(self, batch: FeedBatch, span: range) -> range:
         """How much of the span an answer settles. Recent rows may still come, and old ones will not."""
         settled = min(span.stop, self._feed.settled())
         if not batch.rows:
@@ -117,5 +120,5 @@ class History:
 
     def _report(self, gaps: dict[str, list[range]], position: int) -> None:
         missing = sum(len(span) for spans in gaps.values() for span in spans)
-        done = sum(high - low for name in gaps for low, high in self._outlet.covered.spans.get(name, ()))
+        done = sum(high - low for name in gaps for low, high in self._publisher.covered.spans.get(name, ()))
         log.info("History: at %s, %.1f%% done", self._feed.describe(position), 100 * done / (done + missing))

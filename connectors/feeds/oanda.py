@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import msgspec
 
 from connectors.errors import InputError
-from connectors.feeds.feed import DAY, Batch, Clock, Interrupted
+from connectors.feeds.feed import DAY, Clock, FeedBatch, TemporaryFailure
 from connectors.feeds.fx import BAR, FxFeed, candle_row
-from connectors.feeds.transport import Api, Pace
+from connectors.feeds.transport import JsonApi, RateLimiter
 
 _WRONG_TOKEN = "OANDA refuses the token; check feeds.oanda.token, and that the hosts are its account's"
 _WRONG_REQUEST = "OANDA refuses the request; check feeds.oanda.account and the pairs"
@@ -74,11 +74,11 @@ class Oanda(FxFeed):
         self.secrets = (token, account)
         self._account = account
         headers = {"Authorization": f"Bearer {token}", "Accept-Datetime-Format": "RFC3339"}
-        pace = Pace(requests_per_second)
-        self._api = Api(url, pace, timeout, headers, REFUSALS)
-        self._stream = Api(stream_url, pace, timeout, headers, REFUSALS)
+        limiter = RateLimiter(requests_per_second)
+        self._api = JsonApi(url, limiter, timeout, headers, REFUSALS)
+        self._stream = JsonApi(stream_url, limiter, timeout, headers, REFUSALS)
 
-    def bars(self, pair: str, span: range) -> Batch:
+    def bars(self, pair: str, span: range) -> FeedBatch:
         query: dict[str, str | int] = {
             "granularity": "M5",
             "price": "M",
@@ -92,9 +92,9 @@ class Oanda(FxFeed):
             if candle.complete and (start := int(candle.time.timestamp())) in span
         }
         rows = [candle_row(pair, end, close) for end, close in closes.items()]
-        return Batch(pair, rows, range(span.start, max(closes, default=span.start)))
+        return FeedBatch(pair, rows, range(span.start, max(closes, default=span.start)))
 
-    def listen(self) -> Generator[Batch, None, None]:
+    def listen(self) -> Generator[FeedBatch, None, None]:
         pairs = {_spelled(pair): pair for pair in self.instruments}
         path = f"/v3/accounts/{self._account}/pricing/stream"
         query = {"instruments": ",".join(pairs), "snapshot": "false"}
@@ -105,10 +105,10 @@ class Oanda(FxFeed):
                 line = msgspec.json.decode(text, type=_Line, strict=False)
                 if (pair := pairs.get(line.instrument)) and line.tradeable and line.bids and line.asks:
                     bid, ask = line.bids[0].price, line.asks[0].price
-                    yield Batch(pair, [{"time": line.time, "pair": pair, "bid": bid, "ask": ask}])
+                    yield FeedBatch(pair, [{"time": line.time, "pair": pair, "bid": bid, "ask": ask}])
                 else:
-                    yield Batch()
-        raise Interrupted("OANDA ended the stream")
+                    yield FeedBatch()
+        raise TemporaryFailure("OANDA ended the stream")
 
 
 def _spelled(pair: str) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import httpx
@@ -10,11 +10,11 @@ import msgspec
 import tenacity
 from websockets.exceptions import WebSocketException
 
-from connectors.feeds.feed import Feed, Interrupted
+from connectors.feeds.feed import Feed, TemporaryFailure
 
 log = logging.getLogger(__name__)
 
-PASSING = (Interrupted, OSError, httpx.HTTPError, WebSocketException, msgspec.DecodeError)
+TEMPORARY = (TemporaryFailure, OSError, httpx.HTTPError, WebSocketException, msgspec.DecodeError)
 """Failures that are worth another try. A reply that cannot be read is often a proxy's error page."""
 CAUSE_CHARACTERS = 300
 
@@ -42,7 +42,7 @@ class Retries:
             log.warning("%s: %s; trying again in %.0f s", task, cause, state.upcoming_sleep)
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(PASSING),
+            retry=tenacity.retry_if_exception_type(TEMPORARY),
             stop=tenacity.stop_after_attempt(attempts) if attempts else tenacity.stop_never,
             wait=lambda state: max(self._backoff(state), asked_wait(_failure(state))),
             sleep=self.sleep,
@@ -57,15 +57,19 @@ class Retries:
             raise Stopping
 
     def explain(self, failure: BaseException | None) -> str:
-        """A failure on one short line, without the feed's keys, which a server may have echoed."""
-        text = str(failure) or type(failure).__name__
-        for secret in self._feed.secrets:
-            text = text.replace(secret, "***")
-        return " ".join(filter(str.isprintable, text.split()))[:CAUSE_CHARACTERS]
+        return explain(failure, self._feed.secrets)
+
+
+def explain(failure: BaseException | None, secrets: Sequence[str] = ()) -> str:
+    """A failure on one short line, without the feed's keys, which a server may have echoed."""
+    text = str(failure) or type(failure).__name__
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return " ".join(filter(str.isprintable, text.split()))[:CAUSE_CHARACTERS]
 
 
 def asked_wait(failure: BaseException | None) -> float:
-    return failure.wait if isinstance(failure, Interrupted) else 0
+    return failure.wait if isinstance(failure, TemporaryFailure) else 0
 
 
 def _failure(state: tenacity.RetryCallState) -> BaseException | None:

@@ -12,7 +12,7 @@ from urllib3.util import Retry
 from websockets.sync.client import ClientConnection, connect
 
 from connectors.errors import InputError
-from connectors.feeds.feed import Interrupted, Unavailable
+from connectors.feeds.feed import TemporaryFailure, Unavailable
 
 MAX_FRAME_BYTES = 64 * 2**20
 SLOWEST = 32
@@ -26,7 +26,7 @@ _socket_log.setLevel(logging.CRITICAL)
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
-class Pace:
+class RateLimiter:
     """Spaces requests out. A rate limit halves the pace, which then recovers over some 140 requests."""
 
     def __init__(self, per_second: float) -> None:
@@ -42,13 +42,13 @@ class Pace:
         self.interval = min(2 * self.interval, SLOWEST * self._shortest)
 
 
-class Api:
+class JsonApi:
     """A JSON API. `refusals` gives, for each status that retrying cannot mend, what the user should do."""
 
     def __init__(
         self,
         url: str,
-        pace: Pace,
+        limiter: RateLimiter,
         timeout: float,
         headers: Mapping[str, str] | None = None,
         refusals: Mapping[int, str] | None = None,
@@ -56,11 +56,11 @@ class Api:
         self.client = httpx.Client(
             base_url=url, headers={"User-Agent": "corrwatch", **(headers or {})}, timeout=timeout
         )
-        self._pace = pace
+        self._limiter = limiter
         self._refusals = refusals or {}
 
     def get(self, path: str, query: Mapping[str, str | int], shape: type[Reply]) -> Reply:
-        self._pace.wait()
+        self._limiter.wait()
         response = self.client.get(path, params=query)
         self.check(response)
         return msgspec.json.decode(response.content, type=shape, strict=False)
@@ -76,8 +76,8 @@ class Api:
         if status in (httpx.codes.BAD_REQUEST, httpx.codes.NOT_FOUND, httpx.codes.UNPROCESSABLE_ENTITY):
             raise Unavailable(answer)
         if status == httpx.codes.TOO_MANY_REQUESTS:
-            self._pace.slow_down()
-        raise Interrupted(answer, _retry_after(response))
+            self._limiter.slow_down()
+        raise TemporaryFailure(answer, retry_after(response.headers))
 
 
 def open_socket(url: str, timeout: float) -> ClientConnection:
@@ -93,8 +93,9 @@ def open_socket(url: str, timeout: float) -> ClientConnection:
     )
 
 
-def _retry_after(response: httpx.Response) -> float:
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a reply asks its client to wait."""
     try:
-        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+        return Retry().parse_retry_after(headers.get("Retry-After", "0"))
     except InvalidHeader:
         return 0

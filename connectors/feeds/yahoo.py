@@ -14,8 +14,8 @@ from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
 from yfinance.pricing_pb2 import PricingData
 
 from connectors.feeds.equity import Day, Download, EquityFeed
-from connectors.feeds.feed import Batch, Clock, Interrupted, Unavailable
-from connectors.feeds.transport import Pace, open_socket
+from connectors.feeds.feed import Clock, FeedBatch, TemporaryFailure, Unavailable
+from connectors.feeds.transport import RateLimiter, open_socket
 
 RESUBSCRIBE_SECONDS = 15
 
@@ -42,13 +42,13 @@ class Yahoo(EquityFeed):
     ) -> None:
         super().__init__(symbols, history_days, timeout, clock)
         self._stream_url = stream_url
-        self._pace = Pace(requests_per_second)
+        self._limiter = RateLimiter(requests_per_second)
         self._symbols = {_spelled(symbol): symbol for symbol in symbols}
         # Otherwise a failure looks like a symbol without prices.
         yfinance.config.debug.hide_exceptions = False
 
     def download(self, symbol: str, first: date, last: date) -> Download:
-        self._pace.wait()
+        self._limiter.wait()
         # yfinance keeps some replies, error pages among them, and would give them again at every try.
         YfData.cache_get.cache_clear()
         try:
@@ -60,8 +60,8 @@ class Yahoo(EquityFeed):
         except Exception as error:
             # A scraper's failures have no common type: a changed page can raise anything.
             if isinstance(error, YFRateLimitError):
-                self._pace.slow_down()
-            raise Interrupted(f"yfinance: {type(error).__name__}: {error}") from error
+                self._limiter.slow_down()
+            raise TemporaryFailure(f"yfinance: {type(error).__name__}: {error}") from error
         if frame.empty:
             return Download({}, {})
         rows = list(zip(frame.index.date, frame["Open"], frame["Close"], frame["Stock Splits"], strict=True))
@@ -70,7 +70,7 @@ class Yahoo(EquityFeed):
             {day: ratio for day, _, _, ratio in rows if ratio > 0},
         )
 
-    def listen(self) -> Generator[Batch, None, None]:
+    def listen(self) -> Generator[FeedBatch, None, None]:
         subscription = msgspec.json.encode({"subscribe": list(self._symbols)})
         with open_socket(self._stream_url, self._timeout) as socket:
             socket.send(subscription, text=True)
@@ -79,19 +79,19 @@ class Yahoo(EquityFeed):
                 if time.monotonic() - subscribed > RESUBSCRIBE_SECONDS:
                     socket.send(subscription, text=True)
                     subscribed = time.monotonic()
-                yield self._price(frame) if frame else Batch()
+                yield self._price(frame) if frame else FeedBatch()
 
-    def _price(self, frame: str | bytes) -> Batch:
+    def _price(self, frame: str | bytes) -> FeedBatch:
         try:
             quote = PricingData.FromString(base64.b64decode(msgspec.json.decode(frame, type=_Frame).message))
         except (ValueError, DecodeError) as error:
-            raise Interrupted(f"a frame that is no price ({error})") from error
+            raise TemporaryFailure(f"a frame that is no price ({error})") from error
         if not (quote.id in self._symbols and quote.price and quote.time):
-            return Batch()
+            return FeedBatch()
         symbol = self._symbols[quote.id]
         # The price is a 32-bit float, whose shortest decimal form is what the exchange printed.
         price = float(str(np.float32(quote.price)))
-        return Batch(symbol, [{"time": quote.time, "symbol": symbol, "price": price}])
+        return FeedBatch(symbol, [{"time": quote.time, "symbol": symbol, "price": price}])
 
 
 def _spelled(symbol: str) -> str:

@@ -39,8 +39,8 @@ def feed(
 
 
 def _run(context: typer.Context, source: Source, reload: bool) -> None:
-    from connectors.feeds.loop import Loop
-    from connectors.feeds.outlet import Outlet
+    from connectors.feeds.publisher import CheckpointedPublisher
+    from connectors.feeds.runner import FeedRunner
     from corrwatch.feed_sources import make_feed, settings_to_raise
 
     settings = common.settings_of(context)
@@ -51,5 +51,5 @@ def _run(context: typer.Context, source: Source, reload: bool) -> None:
         log.warning(
             "This source is slower than the settings expect. Run the service with %s", " ".join(needed)
         )
-    with Outlet(settings.kafka.client_config(), topic, chosen, reload=reload) as outlet:
-        Loop(chosen, outlet, settings.feeds.retry_seconds).run()
+    with CheckpointedPublisher(settings.kafka.client_config(), topic, chosen, reload=reload) as publisher:
+        FeedRunner(chosen, publisher, settings.feeds.retry_seconds).run()

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, SecretStr, WebsocketUrl
 
+from connectors.decoding.fx import canonical_pair
 from corrwatch.settings.tables import Names, SettingsTable
 
 # Barnes, Ramgoolam and Stephanou, "Permutation invariant Gaussian matrix models for financial correlation
@@ -14,6 +15,7 @@ PAIRS = (
     *("EUR/USD", "GBP/JPY", "GBP/USD", "NZD/USD", "USD/CAD", "USD/CHF", "USD/JPY", "USD/MXN", "USD/TRY"),
     "USD/ZAR",
 )
+COINS = ("BTC", "ETH", "XRP", "SOL", "DOGE", "ADA", "TRX", "LINK", "AVAX", "XLM", "BCH", "LTC", "DOT", "ATOM")
 STOCKS = (
     *("GOOGL", "META", "DIS", "VZ"),  # communication services
     *("AMZN", "HD", "MCD", "NKE"),  # consumer discretionary
@@ -40,6 +42,10 @@ def _socket_urls(urls: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(str(WebsocketUrl(url)) for url in urls)
 
 
+def _as_quoted(pairs: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(canonical_pair(pair, as_quoted=True) for pair in pairs))
+
+
 Key = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
 HistoryDays = Annotated[
     int,
@@ -55,12 +61,27 @@ Rate = Annotated[
 
 class XrplSettings(SettingsTable):
     servers: Annotated[Names, AfterValidator(_socket_urls)] = Field(
-        ("wss://xrplcluster.com",),
+        ("wss://xrplcluster.com", "wss://honeycluster.io"),
         min_length=1,
-        description="rippled or Clio servers. When one fails, the next is used.",
+        description="rippled or Clio servers, the best first. When one fails, the next is used at once.",
     )
-    history_days: HistoryDays = 35
-    requests_per_second: Rate = 2
+    history_days: HistoryDays | None = Field(
+        None,
+        description="Calendar days of history to load: by default 35, or none if all servers are public.",
+    )
+    requests_per_second: Rate = Field(
+        2, description="Requests a second for history, at most. A public server gets 0.1 at most."
+    )
+
+
+class CryptoSettings(SettingsTable):
+    exchange: Annotated[str, AfterValidator(str.lower)] = Field("binance", description="ccxt's id for it.")
+    pairs: Annotated[Names, AfterValidator(_as_quoted)] = Field(
+        tuple(f"{coin}/USDT" for coin in COINS), min_length=1, description="Spot pairs, as BASE/QUOTE."
+    )
+    url: HttpUrl | None = Field(None, description="A host in place of the exchange's own.")
+    history_days: HistoryDays = 180
+    requests_per_second: Rate = 5
 
 
 class DukascopySettings(SettingsTable):
@@ -123,6 +144,7 @@ class FeedSettings(SettingsTable):
     retry_seconds: PositiveFloat = Field(
         1, description="The first wait after a failure. It doubles, up to 60 times this."
     )
+    crypto: CryptoSettings = Field(CryptoSettings(), description="Crypto pairs without a key.")
     xrpl: XrplSettings = Field(XrplSettings(), description="The XRP Ledger.")
     dukascopy: DukascopySettings = Field(DukascopySettings(), description="FX without a key.")
     oanda: OandaSettings = Field(OandaSettings(), description="FX with an OANDA account.")

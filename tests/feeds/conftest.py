@@ -12,9 +12,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from yfinance.data import YfData
 from yfinance.exceptions import YFRateLimitError
 
-from connectors.feeds import loop
-from connectors.feeds.history import History
-from connectors.feeds.outlet import Outlet
+from connectors.feeds import runner
+from connectors.feeds.history import HistoryLoader
+from connectors.feeds.publisher import CheckpointedPublisher
 from connectors.feeds.retries import Retries
 from corrwatch.feed_sources import make_feed
 from corrwatch.settings.feeds import FeedSettings
@@ -37,7 +37,7 @@ class Rig:
         self.consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in range(4)])
         self._running = None
 
-    def settings(self, **changes):
+    def settings(self, timeout_seconds=0.3, **changes):
         table = self.vendor.settings() | {
             "history_days": self.vendor.history_days,
             "requests_per_second": 500,
@@ -46,7 +46,12 @@ class Rig:
         for column, names in self.instruments.items():
             files[f"{column}s_file"] = path = self.folder / f"{column}s.csv"
             path.write_text("\n".join([column, *names]))
-        return {self.vendor.name: table | changes, "timeout_seconds": 0.3, "retry_seconds": 0.005, **files}
+        return {
+            self.vendor.name: table | changes,
+            "timeout_seconds": timeout_seconds,
+            "retry_seconds": 0.005,
+            **files,
+        }
 
     def feed(self, **changes):
         feed = make_feed(self.vendor.name, FeedSettings(**self.settings(**changes)), self.vendor.clock)
@@ -56,11 +61,14 @@ class Rig:
     @contextmanager
     def running(self, reload=False, **changes):
         feed = self.feed(**changes)
-        with Outlet(self.kafka, self.topic, feed, reload=reload) as outlet, ThreadPoolExecutor() as pool:
-            running = loop.Loop(feed, outlet, retry_seconds=0.005)
+        with (
+            CheckpointedPublisher(self.kafka, self.topic, feed, reload=reload) as publisher,
+            ThreadPoolExecutor() as pool,
+        ):
+            running = runner.FeedRunner(feed, publisher, retry_seconds=0.005)
             self._running = pool.submit(running.run)
             try:
-                yield outlet
+                yield publisher
             finally:
                 running.stop.set()
                 finished, self._running = self._running, None
@@ -69,8 +77,8 @@ class Rig:
     def fill(self, reload=False, **changes):
         """A whole run with one round of history and no stream. Returns the number of rows."""
         feed = self.feed(**changes)
-        with Outlet(self.kafka, self.topic, feed, reload=reload) as outlet:
-            return History(feed, outlet, Retries(feed, 0.005, threading.Event())).fill()
+        with CheckpointedPublisher(self.kafka, self.topic, feed, reload=reload) as publisher:
+            return HistoryLoader(feed, publisher, Retries(feed, 0.005, threading.Event())).fill()
 
     def wait_for(self, condition):
         """Also ends, with its error, if the feed does."""
@@ -82,7 +90,7 @@ class Rig:
             self.messages += [message.value() for message in batch]
             if len(batch) < 10_000:
                 break
-        market = import_module(f"connectors.decoding.{self.vendor.market}")
+        market = import_module(f"connectors.decoding.{self.vendor.kind}")
         decoded = market.decode(market.reader().read(self.messages, str), now=time.time_ns())
         assert not decoded.tally.samples
         return decoded.facts
@@ -113,7 +121,7 @@ def divert_yfinance(vendor, monkeypatch):
 def rig(servers, broker, topic, tmp_path, monkeypatch):
     """`rig(vendor)` starts the stand-in. No feed is ever given a real vendor's address."""
     monkeypatch.setattr(YfData, "_make_request", None)
-    monkeypatch.setattr(loop, "COMMIT_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "COMMIT_SECONDS", 0.05)
     rigs = []
 
     def start(vendor, on=None):

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from corrwatch.archive import Archive
+from tests.feeds.crypto_vendors import BinanceServer
 from tests.feeds.equity_vendors import AlpacaServer, YahooServer
 from tests.feeds.fx_vendors import DukascopyServer, OandaServer
 from tests.feeds.vendor import at
@@ -15,7 +16,7 @@ from tests.support.servers import wait_until
 FRIDAY = at("2024-06-07T15:02:30")
 HOUR, DAY = 3_600, 86_400
 STREAMING = [XrplServer, OandaServer, YahooServer, AlpacaServer]
-ALL = [*STREAMING, DukascopyServer]
+ALL = [*STREAMING, DukascopyServer, BinanceServer]
 
 
 def ordeal(rig):

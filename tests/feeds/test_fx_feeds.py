@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from connectors.errors import InputError
-from connectors.feeds.feed import Interrupted
+from connectors.feeds.feed import TemporaryFailure
 from connectors.feeds.fx import is_weekend
 from tests.feeds.fx_vendors import DukascopyServer, OandaServer
 from tests.feeds.vendor import at
@@ -49,11 +49,11 @@ def test_an_empty_day_is_believed_the_second_time(rig):
     rig = rig(DukascopyServer(at("2024-06-06T00:00:30")))
     rig.instruments["pair"] = ["EUR/USD"]
     rig.vendor.faults += ["empty"] * 100
-    with rig.running(history_days=2) as outlet:
-        rig.wait_for(lambda: outlet.covered.spans)
+    with rig.running(history_days=2) as publisher:
+        rig.wait_for(lambda: publisher.covered.spans)
     assert sum(path.endswith("BID/2024/6/4") for path in rig.vendor.requests) == 2
     # The last six hours may yet come.
-    assert outlet.covered.spans["EUR/USD"][-1][1] <= at("2024-06-05T18:00")
+    assert publisher.covered.spans["EUR/USD"][-1][1] <= at("2024-06-05T18:00")
 
 
 def test_an_unknown_pair_is_named_once_and_spares_the_others(rig, caplog):
@@ -68,7 +68,7 @@ def test_an_unknown_pair_is_named_once_and_spares_the_others(rig, caplog):
 def test_a_browser_check_is_waited_out(rig, answer):
     rig = rig(DukascopyServer(FRIDAY))
     rig.vendor.faults.append(answer)
-    with pytest.raises(Interrupted, match="only browsers") as raised:
+    with pytest.raises(TemporaryFailure, match="only browsers") as raised:
         rig.feed().fetch("EUR/USD", range(int(FRIDAY) - 450, int(FRIDAY) - 150))
     assert raised.value.wait == 900
 
@@ -95,3 +95,23 @@ def test_wrong_credentials_stop_the_feed_and_stay_secret(rig, caplog, wrong, rem
         rig.wait_for(lambda: False)
     for secret in "mistyped-key", rig.vendor.token:
         assert secret not in f"{raised.value} {caplog.text}"
+
+
+@pytest.mark.parametrize("status", [429, 403])
+def test_a_standing_refusal_stops_the_feed_though_other_requests_are_served(rig, status):
+    rig = rig(DukascopyServer(FRIDAY))
+    feed, day = rig.feed(), int(at("2024-06-05T00:00"))
+
+    def refused(failure):
+        rig.vendor.faults.append((status, {}))
+        with pytest.raises(failure) as raised:
+            feed.fetch("EUR/USD", range(day, day + 300))
+        return str(raised.value)
+
+    refused(TemporaryFailure)
+    assert feed.fetch("EUR/USD", range(day, day + 300)).rows
+    rig.vendor.now += 3_600
+    refused(TemporaryFailure)
+    rig.vendor.now += 1_800
+    assert feed.fetch("USD/JPY", range(day, day + 300)).rows
+    assert "feed oanda" in refused(InputError)

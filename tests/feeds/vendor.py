@@ -41,6 +41,10 @@ class Vendor(Server):
         self.streams = 0
         self.closed = threading.Event()
 
+    @property
+    def kind(self):
+        return self.market
+
     def clock(self):
         return self.now or time.time()
 

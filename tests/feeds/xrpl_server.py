@@ -8,6 +8,7 @@ from tests.feeds.vendor import TICK, Vendor
 
 RIPPLE_EPOCH = 946_684_800
 DAY = 86_400
+QUOTA = "rate limit: units quota (500000 per 3600s) exhausted, retry in ~{}ms"
 
 
 class XrplServer(Vendor):
@@ -19,6 +20,12 @@ class XrplServer(Vendor):
     interval = 3_000
     oldest = 0
     holes = ()
+    ban = 0
+    """In milliseconds."""
+
+    def __init__(self, now=None):
+        super().__init__(now)
+        self.commands = []
 
     def settings(self):
         return {"servers": [self.socket_url]}
@@ -38,7 +45,7 @@ class XrplServer(Vendor):
             yield payment | {"hash": digest}
             if digest < "1":
                 yield payment | {"hash": digest[::-1], "SendMax": {"currency": "USD", "value": "1"}}
-                yield payment | {"hash": digest[::-1], "TransactionType": "CheckCreate"}
+                yield payment | {"hash": digest[1:] + "0", "TransactionType": "CheckCreate"}
 
     def expected(self, since):
         """Every ledger, and every payment."""
@@ -61,21 +68,34 @@ class XrplServer(Vendor):
         while not self.closed.is_set():
             with suppress(TimeoutError):
                 request = json.loads(socket.recv(TICK))
-                if request["command"] == "subscribe":
-                    assert request["streams"] == ["ledger"]
-                    self.streams += 1
+                self.commands.append(request["command"])
+                if self.ban:
+                    _reply(socket, request, error="tooBusy", error_message=QUOTA.format(self.ban))
+                elif request["command"] == "subscribe":
+                    assert request["streams"] == ["ledger", "transactions"]
                     announced, fault = self.newest(), self.next_fault(stream=True)
                     _reply(socket, request, result=self._closing(announced))
-                elif announced:
-                    self._ledger(socket, request, fault)
+                    self.streams += 1
+                elif request["command"] == "server_info":
+                    held = self._closing(self.newest())["validated_ledgers"]
+                    _reply(socket, request, result={"info": {"complete_ledgers": held}})
                 else:
                     self._ledger(socket, request, self.next_fault() if request["transactions"] else None)
             if fault:
                 return self._spoil(socket, fault)
             while announced and announced < self.newest():
                 announced += 1
-                socket.send(json.dumps({"type": "ledgerClosed", "txn_count": 1, **self._closing(announced)}))
+                for message in self.streamed(announced):
+                    socket.send(json.dumps(message))
         return None
+
+    def streamed(self, index):
+        entries = [dict(entry) for entry in self.transactions(index)]
+        header = {"type": "transaction", "ledger_index": index, "validated": True}
+        return [
+            {"type": "ledgerClosed", "txn_count": len(entries), **self._closing(index)},
+            *(header | {"meta": entry.pop("metaData"), "transaction": entry} for entry in entries),
+        ]
 
     def _closing(self, index):
         held = f"{self.oldest or 32570}-{index}"

@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from connectors.errors import InputError
 from connectors.feeds.coverage import Coverage
-from connectors.feeds.feed import Batch, Feed
+from connectors.feeds.feed import Feed, FeedBatch
 from connectors.kafka.client import connect
 from connectors.kafka.producer import Publisher
 
@@ -24,7 +24,7 @@ CHECKPOINT_TOPIC = {"cleanup.policy": "compact", "segment.ms": "3600000"}
 _Checkpoint = dict[str, list[tuple[int, int]]]
 
 
-class Outlet:
+class CheckpointedPublisher:
     """Publishes batches from any thread, and remembers in Kafka what is done.
 
     The checkpoint has a compacted topic of its own, so other producers of the data topic do not matter. It
@@ -60,7 +60,7 @@ class Outlet:
         self._data.close()
         self._checkpoints.close()
 
-    def publish(self, batches: Iterable[Batch]) -> None:
+    def publish(self, batches: Iterable[FeedBatch]) -> None:
         size = self._feed.rows_per_message
         encode = msgspec.json.Encoder().encode_lines
         with self._lock:

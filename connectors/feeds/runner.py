@@ -1,4 +1,4 @@
-"""The one loop that runs every feed: history, the live stream, and checkpoints."""
+"""What runs every feed: history, the live stream, and checkpoints."""
 
 import logging
 import queue
@@ -9,27 +9,27 @@ from contextlib import closing
 
 from connectors.errors import InputError
 from connectors.feeds.feed import Feed
-from connectors.feeds.history import History
-from connectors.feeds.outlet import Outlet
-from connectors.feeds.retries import PASSING, Retries, Stopping, asked_wait
+from connectors.feeds.history import HistoryLoader
+from connectors.feeds.publisher import CheckpointedPublisher
+from connectors.feeds.retries import TEMPORARY, Retries, Stopping, asked_wait
 
 log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 1.0
-HANG_UP_SECONDS = 1.5
+JOIN_SECONDS = 1.5
 
 
-class Loop:
+class FeedRunner:
     """Runs a feed until `stop` is set, the process is interrupted, or only the user can help.
 
     One thread fetches missing history, over and over; another follows the live stream. Since a stream
     replays nothing, history is what closes every gap, whether from a drop or from a restart.
     """
 
-    def __init__(self, feed: Feed, outlet: Outlet, retry_seconds: float) -> None:
+    def __init__(self, feed: Feed, publisher: CheckpointedPublisher, retry_seconds: float) -> None:
         self.stop = threading.Event()
         self._feed = feed
-        self._outlet = outlet
+        self._publisher = publisher
         self._retries = Retries(feed, retry_seconds, self.stop)
         self._failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
@@ -38,11 +38,11 @@ class Loop:
         self._start(self._keep_history)
         try:
             while not self.stop.wait(COMMIT_SECONDS):
-                self._outlet.commit()
+                self._publisher.commit()
         finally:
             self.stop.set()
             # A thread that is still waiting for a server is left behind.
-            deadline = time.monotonic() + HANG_UP_SECONDS
+            deadline = time.monotonic() + JOIN_SECONDS
             for thread in self._threads:
                 thread.join(max(0, deadline - time.monotonic()))
         if not self._failures.empty():
@@ -67,8 +67,9 @@ class Loop:
 
     def _keep_history(self) -> None:
         feed = self._feed
-        history = History(feed, self._outlet, self._retries)
-        log.info("History: loading what Kafka lacks of the last %d days", feed.history_days)
+        history = HistoryLoader(feed, self._publisher, self._retries)
+        if feed.history_days:
+            log.info("History: loading what Kafka lacks of the last %d days", feed.history_days)
         if feed.slow_history:
             self._start(self._keep_listening)
         log.info("History: published %s rows; now following the market", f"{history.fill():,}")
@@ -91,8 +92,8 @@ class Loop:
                     if count == 0:
                         log.info("Stream: connected")
                     self._retries.sleep(0)
-                    self._outlet.publish([batch])
-        except PASSING as failure:
+                    self._publisher.publish([batch])
+        except TEMPORARY as failure:
             if time.monotonic() - began < self._retries.longest:
                 raise
             log.warning("Stream: %s; connecting again", self._retries.explain(failure))

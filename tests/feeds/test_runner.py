@@ -1,4 +1,4 @@
-"""The loop's parts, apart from any one vendor."""
+"""The runner's parts, apart from any one vendor."""
 
 import threading
 from itertools import pairwise
@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from connectors.errors import InputError
 from connectors.feeds.coverage import Coverage
-from connectors.feeds.feed import Batch, Interrupted
-from connectors.feeds.outlet import Outlet
+from connectors.feeds.feed import FeedBatch, TemporaryFailure
+from connectors.feeds.publisher import CheckpointedPublisher
 from connectors.feeds.retries import Retries
-from connectors.feeds.transport import Api, Pace
+from connectors.feeds.transport import JsonApi, RateLimiter
 from connectors.kafka.producer import Publisher
 from tests.feeds.fx_vendors import DukascopyServer
 from tests.feeds.vendor import at
@@ -38,9 +38,9 @@ def test_backoff_doubles_to_a_limit_and_heeds_the_server(rig):
     retries.sleep = lambda seconds: seconds and waits.append(int(seconds))
 
     def fail():
-        raise Interrupted("down", next(asked))
+        raise TemporaryFailure("down", next(asked))
 
-    with pytest.raises(Interrupted):
+    with pytest.raises(TemporaryFailure):
         retries.call("task", fail, attempts=9)
     assert waits == [1, 2, 500, 8, 16, 32, 60, 60]
 
@@ -49,10 +49,10 @@ def test_backoff_doubles_to_a_limit_and_heeds_the_server(rig):
     ("header", "wait"), [("120", 120), ("Fri, 07 Jun 2024 15:00:00 GMT", 0), ("soon", 0)]
 )
 def test_a_rate_limit_slows_the_pace(servers, header, wait):
-    vendor, pace = servers(DukascopyServer(FRIDAY)), Pace(100)
+    vendor, pace = servers(DukascopyServer(FRIDAY)), RateLimiter(100)
     vendor.faults.append((429, {"Retry-After": header}))
-    with pytest.raises(Interrupted, match="429") as raised:
-        Api(vendor.url, pace, 5).get("/v1/candles/minute/EUR-USD/BID/2024/6/3", {}, dict)
+    with pytest.raises(TemporaryFailure, match="429") as raised:
+        JsonApi(vendor.url, pace, 5).get("/v1/candles/minute/EUR-USD/BID/2024/6/3", {}, dict)
     assert (raised.value.wait, pace.interval) == (wait, 0.02)
 
 
@@ -85,14 +85,14 @@ def test_a_topic_made_anew_is_filled_again(rig, kafka):
 def test_rows_that_kafka_refused_are_not_checkpointed(rig, kafka, topic):
     rig = rig(DukascopyServer(FRIDAY))
     small, feed = topic(config={"max.message.bytes": "200"}), rig.feed()
-    with Outlet(rig.kafka, small, feed) as outlet:
-        outlet.publish([Batch("EUR/USD", [{"price": 1}], range(10))])
-        outlet.commit()
-        outlet.publish([Batch("EUR/USD", [{"price": 1 / n} for n in range(1, 400)], range(10, 20))])
+    with CheckpointedPublisher(rig.kafka, small, feed) as publisher:
+        publisher.publish([FeedBatch("EUR/USD", [{"price": 1}], range(10))])
+        publisher.commit()
+        publisher.publish([FeedBatch("EUR/USD", [{"price": 1 / n} for n in range(1, 400)], range(10, 20))])
         with pytest.raises(InputError, match="did not take every message"):
-            outlet.commit()
-    with Outlet(rig.kafka, small, feed) as outlet:
-        assert outlet.covered.spans == {"EUR/USD": [(0, 10)]}
+            publisher.commit()
+    with CheckpointedPublisher(rig.kafka, small, feed) as publisher:
+        assert publisher.covered.spans == {"EUR/USD": [(0, 10)]}
 
 
 def test_a_foreign_checkpoint_is_refused(rig):
