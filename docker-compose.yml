@@ -1,5 +1,6 @@
-# docker compose up -d                  Kafka, the service, a simulated demo, Prometheus and Grafana
-# docker compose --profile live up -d   the same, fed by the three sources that need no key
+# docker compose up -d                   Kafka, the service, a simulated demo, Prometheus and Grafana
+# docker compose --profile live up -d    the same, fed with FX, stocks and XRP by sources that need no key
+# docker compose --profile crypto up -d  the same, fed by a crypto exchange: see deploy/config/corrwatch.toml
 #
 # Grafana is at http://127.0.0.1:3000. Optional variables go in .env: see docs/deploy.md.
 name: corrwatch
@@ -88,6 +89,7 @@ services:
   feed-xrp: {<<: *feed, command: [feed, xrpl]}
   feed-fx: {<<: *feed, command: [feed, dukascopy]}
   feed-equity: {<<: *feed, command: [feed, yahoo]}
+  feed-crypto: {<<: *real, profiles: [crypto], command: [feed, crypto]}
 
   # Its port is not published: `history` needs the admin API, through which anyone could delete series.
   prometheus:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -43,11 +43,12 @@ class Crypto(BarFeed):
     """There is no stream: each bar is fetched a few seconds after it ends."""
 
     market = "crypto"
+    calendar: ClassVar = {"calendar": "24/7"}
     page = 3 * DAY  # 864 bars, which is one request to most exchanges
     poll_seconds = 10.0
     publishing_seconds = 3
     feed_delay_seconds = 60
-    silence_seconds = 900  # A bar carries the time of its start, so the newest is up to two bars old.
+    silence_seconds = 600
 
     def __init__(
         self,

@@ -5,8 +5,9 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 from websockets.sync.client import ClientConnection
 
 from connectors.decoding.sessions import sessions
@@ -45,7 +46,8 @@ class Download(NamedTuple):
 class EquityFeed(Feed):
     """Positions are days since 1970. Day rows outrank live prices, so they also mend a stream's gaps."""
 
-    market = "equity"
+    market = kind = "equity"
+    calendar: ClassVar = {"exchange": "XNYS"}
     page = 100_000  # A symbol's whole history comes in one download.
     poll_seconds = 300.0
     feed_delay_seconds = 60
@@ -54,11 +56,15 @@ class EquityFeed(Feed):
     def __init__(self, symbols: Sequence[str], history_days: int, timeout: float, clock: Clock) -> None:
         super().__init__(symbols, history_days, clock)
         self._timeout = timeout
-        self._sessions = sessions()
+        self._sessions = sessions(**self.calendar)
 
     @abstractmethod
     def download(self, symbol: str, first: date, last: date) -> Download:
         """At least the sessions from `first` to `last`, both included, as far as the source has them."""
+
+    def keeps_to(self, calendar: Mapping[str, str]) -> bool:
+        """The other US exchanges have New York's sessions under codes of their own."""
+        return np.array_equal(sessions(**calendar).closes, self._sessions.closes)
 
     def wanted(self) -> range:
         finished = self._sessions.closes.searchsorted(

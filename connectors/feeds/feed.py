@@ -49,6 +49,10 @@ class Feed(ABC):
 
     name: str
     market: ClassVar[str]
+    """The market that it feeds unless another is named."""
+    kind: ClassVar[str]
+    calendar: ClassVar[Mapping[str, str]] = {}
+    """The settings that a market of that kind needs, for its days to be the source's."""
     page: ClassVar[int]
     """The positions that one `fetch` can serve. Pages start at multiples of this."""
     poll_seconds: ClassVar[float]
@@ -83,6 +87,10 @@ class Feed(ABC):
     @abstractmethod
     def describe(self, position: int) -> str:
         """A position as a person would name it."""
+
+    def keeps_to(self, calendar: Mapping[str, str]) -> bool:
+        """Whether the source trades when a market with these settings does."""
+        return calendar == self.calendar
 
     def listen(self) -> Generator[FeedBatch, None, None]:
         """Connect and yield live rows, and an empty batch when idle. A source with no stream just returns."""

@@ -12,6 +12,7 @@ NEW_YORK = ZoneInfo("America/New_York")
 
 
 class BarFeed(Feed):
+    kind = "fx"
     publishing_seconds: ClassVar[int]
     """How long after a bar's end it is worth asking for."""
 
@@ -29,6 +30,7 @@ class FxFeed(BarFeed):
     """Bars of a market that is shut at the weekend."""
 
     market = "fx"
+    calendar: ClassVar = {"calendar": "24/5"}
 
     def fetch(self, instrument: str, span: range) -> FeedBatch:
         if all(map(is_weekend, span[::BAR])):

@@ -27,7 +27,7 @@ class Xrpl(Feed):
     """Positions are ledger indices. Live ledgers cost no request, since a quota would not cover one each."""
 
     name = "xrpl"
-    market = "xrp"
+    market = kind = "xrp"
     page = 1
     poll_seconds = 5.0
     feed_delay_seconds = 30

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Source(StrEnum):
+    crypto = "crypto"
     xrpl = "xrpl"
     oanda = "oanda"
     dukascopy = "dukascopy"
@@ -25,6 +26,10 @@ class Source(StrEnum):
 def feed(
     context: typer.Context,
     source: Annotated[Source, typer.Argument(help="oanda and alpaca need a key; the others do not.")],
+    market: Annotated[
+        str | None,
+        typer.Option(help="The market to feed. [default: crypto, fx, equity or xrp, as the source has it]"),
+    ] = None,
     reload: Annotated[
         bool, typer.Option("--reload", help="Ignore the checkpoint in Kafka, and load the history again.")
     ] = False,
@@ -34,18 +39,19 @@ def feed(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        _run(context, source, reload)
+        _run(context, source, market, reload)
     log.info("Stopped")
 
 
-def _run(context: typer.Context, source: Source, reload: bool) -> None:
+def _run(context: typer.Context, source: Source, name: str | None, reload: bool) -> None:
     from connectors.feeds.publisher import CheckpointedPublisher
     from connectors.feeds.runner import FeedRunner
-    from corrwatch.feed_sources import make_feed, settings_to_raise
+    from corrwatch.feed_sources import make_feed, market_to_feed, settings_to_raise
 
     settings = common.settings_of(context)
     chosen = make_feed(source, settings.feeds)
-    market, topic = settings.market(chosen.market).settings, writable_topic(settings.market(chosen.market))
+    market = market_to_feed(settings, chosen, name)
+    topic = writable_topic(market)
     log.info("Feeding %s into %s at %s", source, topic, settings.kafka.brokers)
     if needed := settings_to_raise(market, chosen):
         log.warning(

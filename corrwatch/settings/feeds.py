@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl, PositiveFloat, SecretStr, WebsocketUrl
 
-from connectors.decoding.fx import canonical_pair
 from corrwatch.settings.tables import Names, SettingsTable
 
 # Barnes, Ramgoolam and Stephanou, "Permutation invariant Gaussian matrix models for financial correlation
@@ -43,6 +42,8 @@ def _socket_urls(urls: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _as_quoted(pairs: tuple[str, ...]) -> tuple[str, ...]:
+    from connectors.decoding.fx import canonical_pair  # It loads Arrow, which most commands do without.
+
     return tuple(dict.fromkeys(canonical_pair(pair, as_quoted=True) for pair in pairs))
 
 

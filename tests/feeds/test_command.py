@@ -1,11 +1,15 @@
 """`corrwatch feed` as a process."""
 
+import json
 import signal
+import time
 
 import pytest
 
+from tests.feeds.crypto_vendors import BinanceServer
 from tests.feeds.fx_vendors import OandaServer
 from tests.feeds.xrpl_server import XrplServer
+from tests.support.product import Corrwatch
 from tests.support.servers import MockBroker, free_port, wait_until
 
 
@@ -82,3 +86,29 @@ def test_a_topic_that_is_read_through_a_mapping_is_refused(rig, command):
     )
     assert feed.process.wait(30) == 1
     assert "is read through your mapping" in feed.log
+
+
+def test_crypto_from_the_exchange_to_the_readings_that_its_bars_give_as_a_file(
+    servers, broker, topic, tmp_path
+):
+    vendor = servers(BinanceServer())
+    vendor.pairs, vendor.history_days = ("BTC/USDT", "ETH/USDT", "DOGE/USDT", "1INCH/USDT", "SOL/USD"), 9
+    market = {"kind": "fx", "calendar": "24/7", "native_topic": topic(), "feed_delay_seconds": 60}
+    settings = {
+        "kafka__brokers": broker.address,
+        "feeds__crypto": json.dumps(vendor.settings() | {"history_days": 9, "requests_per_second": 100}),
+        **{f"markets__crypto__{name}": value for name, value in market.items()},
+    }
+    feeder, live, loaded = (Corrwatch(tmp_path / name, **settings) for name in ("feeder", "live", "loaded"))
+    midnight = time.time() // 86_400 * 86_400
+    bars = {key: close for key, close in vendor.expected(vendor.clock()).items() if key[1] < midnight}
+    with feeder.start("feed", "crypto") as feed, live.start("run", "crypto") as service:
+        service.wait_until_measured("crypto", len(vendor.expected(vendor.clock())), midnight)
+    assert "WARNING" not in feed.log
+
+    lines = [f"{bar},{pair},{close}" for (pair, bar), close in bars.items()]
+    (loaded.folder / "bars.csv").write_text("\n".join(["time,pair,close", *lines]))
+    loaded("backfill", "crypto", "bars.csv")
+    readings = loaded.export("crypto")
+    assert len(readings) == 9
+    assert live.export("crypto")[:9] == readings

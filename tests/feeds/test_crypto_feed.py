@@ -10,8 +10,8 @@ import requests
 
 from connectors.errors import InputError
 from connectors.feeds.feed import TemporaryFailure
-from corrwatch.feed_settings import FeedSettings
 from corrwatch.feed_sources import make_feed
+from corrwatch.settings.feeds import FeedSettings
 from tests.feeds.crypto_vendors import BinanceServer, KrakenServer
 from tests.feeds.vendor import at
 

@@ -1,6 +1,7 @@
 """From settings to a feed. Making one opens no connection."""
 
 import re
+import tomllib
 
 import pandas as pd
 import pytest
@@ -8,8 +9,10 @@ from pydantic import ValidationError
 
 from connectors.decoding.fx import canonical_pair
 from connectors.errors import InputError
-from corrwatch.feed_sources import make_feed
+from corrwatch.feed_sources import make_feed, market_to_feed, settings_to_raise
 from corrwatch.settings.feeds import PAIRS, STOCKS, FeedSettings
+from corrwatch.settings.loading import load_settings, settings_from
+from flows.markets import KINDS
 
 
 def test_the_default_pairs_are_the_papers(shared):
@@ -66,3 +69,63 @@ def test_keys_do_not_print():
     with pytest.raises(ValidationError, match="printable ASCII") as raised:
         FeedSettings(oanda={"token": "s3cret\nand more"})
     assert "s3cret" not in str(raised.value)
+
+
+MARKETS = {
+    "coins": {"kind": "fx", "calendar": "24/7"},
+    "desk": {"kind": "fx"},
+    "london": {"kind": "equity", "exchange": "XLON"},
+    "nasdaq": {"kind": "equity", "exchange": "XNAS"},
+}
+
+
+def market_of(feed, name=None, **tables):
+    return market_to_feed(settings_from(KINDS, **tables), make_feed(feed, FeedSettings()), name)
+
+
+@pytest.mark.parametrize(
+    ("feed", "name", "fed"),
+    [
+        ("dukascopy", None, "fx"),
+        ("yahoo", None, "equity"),
+        ("xrpl", None, "xrp"),
+        ("dukascopy", "Desk", "desk"),
+        ("yahoo", "nasdaq", "nasdaq"),
+        ("crypto", "coins", "coins"),
+    ],
+)
+def test_a_feed_goes_to_its_usual_market_or_the_named_one(feed, name, fed):
+    assert market_of(feed, name, markets=MARKETS).name == fed
+
+
+@pytest.mark.parametrize(
+    ("feed", "name", "cause"),
+    [
+        ("crypto", "fx", 'fx has kind = "fx", calendar = "24/5", but .* calendar = "24/7"'),
+        ("dukascopy", "coins", 'calendar = "24/7", but .* calendar = "24/5"'),
+        ("yahoo", "london", 'exchange = "XLON", but .* exchange = "XNYS"'),
+        ("xrpl", "equity", 'needs kind = "xrp"'),
+        ("crypto", "coin", "no market coin.*coins"),
+        ("crypto", None, "Give --market coins, or add"),
+    ],
+)
+def test_a_market_of_another_kind_or_calendar_is_refused(feed, name, cause):
+    with pytest.raises(InputError, match=cause):
+        market_of(feed, name, markets=MARKETS)
+
+
+def test_the_line_that_a_missing_crypto_market_asks_for_is_all_that_it_needs():
+    with pytest.raises(InputError) as raised:
+        market_of("crypto")
+    market = market_of("crypto", **tomllib.loads(str(raised.value).partition(": ")[2]))
+    assert market.settings.native_topic == "crypto.quotes"
+    assert not settings_to_raise(market, make_feed("crypto", FeedSettings()))
+
+
+def test_the_variables_that_a_slow_feed_asks_for_are_all_that_it_needs(monkeypatch, tmp_path):
+    file, feed = tmp_path / "corrwatch.toml", make_feed("crypto", FeedSettings())
+    file.write_text('[markets.coins]\nkind = "fx"\ncalendar = "24/7"')
+    asked = settings_to_raise(load_settings(KINDS, file).market("coins"), feed)
+    for variable in asked:
+        monkeypatch.setenv(*variable.split("="))
+    assert asked and not settings_to_raise(load_settings(KINDS, file).market("coins"), feed)

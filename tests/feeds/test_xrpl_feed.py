@@ -9,7 +9,7 @@ import pytest
 from connectors.decoding import xrp
 from connectors.feeds import xrpl_client
 from connectors.feeds.feed import TemporaryFailure
-from corrwatch.feed_settings import XrplSettings
+from corrwatch.settings.feeds import XrplSettings
 from tests.feeds.vendor import at
 from tests.feeds.xrpl_server import XrplServer
 

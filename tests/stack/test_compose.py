@@ -47,6 +47,13 @@ def test_only_the_live_profile_runs_feeds(services):
     }
 
 
+def test_the_crypto_profile_adds_its_feed():
+    services = configuration("--profile", "crypto")
+    assert [services[name]["command"] for name in services.keys() - configuration().keys()] == [
+        ["feed", "crypto"]
+    ]
+
+
 def test_every_service_restarts_and_listens_on_loopback_only(services):
     for service in services.values():
         assert service["restart"] == "unless-stopped"
