@@ -88,9 +88,7 @@ def test_a_topic_that_is_read_through_a_mapping_is_refused(rig, command):
     assert "is read through your mapping" in feed.log
 
 
-def test_crypto_from_the_exchange_to_the_readings_that_its_bars_give_as_a_file(
-    servers, broker, topic, tmp_path
-):
+def test_fed_crypto_gives_the_readings_of_its_bars_as_a_file(servers, broker, topic, tmp_path):
     vendor = servers(BinanceServer())
     vendor.pairs, vendor.history_days = ("BTC/USDT", "ETH/USDT", "DOGE/USDT", "1INCH/USDT", "SOL/USD"), 9
     market = {"kind": "fx", "calendar": "24/7", "native_topic": topic(), "feed_delay_seconds": 60}
