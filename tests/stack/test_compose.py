@@ -11,7 +11,8 @@ import typer
 import yaml
 
 from corrwatch.cli import app
-from corrwatch.settings.service import load_settings
+from corrwatch.settings.loading import load_settings
+from flows.markets import KINDS
 from tests.support.components import require_program
 from tests.support.servers import ROOT
 
@@ -109,5 +110,5 @@ def test_corrwatch_accepts_each_services_command_and_settings(services, monkeypa
         commands[name].make_context(name, arguments)
     for name, value in services["corrwatch"]["environment"].items():
         monkeypatch.setenv(name, value)
-    settings = load_settings(ROOT / "deploy/config/corrwatch.toml")
-    assert (settings.kafka.brokers, settings.fx.feed_delay_seconds) == ("kafka:19092", 300)
+    settings = load_settings(KINDS, ROOT / "deploy/config/corrwatch.toml")
+    assert (settings.kafka.brokers, settings.market("fx").settings.feed_delay_seconds) == ("kafka:19092", 300)
