@@ -25,8 +25,8 @@ class Identity:
         writer.executescript(
             f"REPLACE INTO identity (rowid, number) VALUES (1, {number}); PRAGMA wal_checkpoint(PASSIVE)"
         )
-        if self._in_file() == number:
-            self._note.write_text(str(number))
+        if self._in_file() == (written := _mark(writer)):
+            self._note.write_text(written)
 
     def is_replaced(self) -> bool:
         """Whether there is a log that was written for another file."""
@@ -39,18 +39,23 @@ class Identity:
                 return False
         except FileNotFoundError:
             return False
-        number = self._in_file()
-        if str(number) == noted:
+        found = self._in_file()
+        if found == noted:
             self._confirmed = version
-        return number is not None and str(number) != noted
+        return found not in (None, noted)
 
-    def _in_file(self) -> int | None:
-        """The number in the file without its log. None if it needs the log, as in the midst of a checkpoint.
+    def _in_file(self) -> str | None:
+        """The mark in the file without its log. None if it needs the log, as in the midst of a checkpoint.
 
         A plain `open` would release SQLite's locks.
         """
         with closing(sqlite3.connect(f"{self._database.absolute().as_uri()}?immutable=1", uri=True)) as file:
             try:
-                return int(file.execute("SELECT coalesce(max(number), 0) FROM identity").fetchone()[0])
+                return _mark(file)
             except sqlite3.DatabaseError as error:
-                return None if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT else 0
+                return None if error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT else ""
+
+
+def _mark(connection: sqlite3.Connection) -> str:
+    """A backup of the running service has the same number, but SQLite gives it another schema version."""
+    return str(connection.execute("SELECT * FROM identity, pragma_schema_version").fetchall())
