@@ -7,6 +7,9 @@ import numpy as np
 
 from analytics.arrays import Flags, Floats
 
+SMALLEST_VISIBLE_SPLIT = 1.1
+"""An ordinary night can hide a smaller one, so raw prices are taken to have it."""
+
 
 @dataclass(frozen=True)
 class Closes:
@@ -57,9 +60,10 @@ def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) ->
     """r = ln(close / the close of the session before), for the same N symbols in both sessions.
 
     Vendors restate adjusted prices, so the divisor is `previous_close` where there is one. Adjusted closes
-    come from *one source* if today's has a `previous_close`, or if neither has; they are taken as they are.
-    On raw prices, and across a *seam* between sources, a known split is applied and an overnight gap near a
-    whole ratio is left out. A move that is still beyond its limit is missing, unless `split` is 1.
+    come from *one source* if today's has a `previous_close`, or if neither has. A known split is applied if
+    the overnight gap shows it, which within one source it must do plainly. On raw prices, and across a *seam*
+    between sources, any other gap near a whole ratio is left out.
+    A move that is still beyond its limit is missing, unless `split` is 1.
 
     A known 4-for-1 split, an unannounced 2-for-1 and a close that is off by 100:
 
@@ -80,11 +84,15 @@ def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) ->
     opened = ~np.isnan(today.open)
     gap = np.where(opened, np.log(today.open / base), move)
 
-    # An adjusted base may have been restated for the split already: then the gap does not show it.
+    # Vendors list splits beside prices that they have adjusted, and beside some that they forgot to adjust.
     split = np.log(today.split)
-    shown = (np.abs(gap + split) < np.abs(gap)) & (~one_source | (np.abs(move) > limit))
-    known = ~np.isnan(split)
-    values = move + np.where(known & (shown | ~base_adjusted), split, 0.0)
+    size, left = np.abs(split), np.abs(gap + split)
+    visible = size >= np.log(SMALLEST_VISIBLE_SPLIT)
+    plain = (visible & (left < size / 4)) | (np.abs(move) > limit)
+    shown = (left < np.abs(gap)) & (plain | ~one_source)
+    applied = shown | ((size < np.log(SMALLEST_VISIBLE_SPLIT)) & ~base_adjusted)
+    known = applied | (today.split == 1)
+    values = move + np.where(applied, split, 0.0)
 
     ratio = np.exp(np.abs(gap))
     whole = np.clip(np.rint(ratio), 2, limits.largest_split)

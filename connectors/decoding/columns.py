@@ -160,6 +160,8 @@ def names(column: pa.Array) -> pa.Array:
     ['AAPL', '<script>', None, None, None]
     """
     text = texts(column)
+    if not mask(pc.string_is_ascii(text.drop_null())).all():
+        text = pc.utf8_normalize(text, "NFKC")
     length = pc.utf8_length(text).to_numpy(zero_copy_only=False)
     formula = mask(pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), _FORMULA_SIGNS))
     fit = (length > 0) & (length <= MAX_NAME_LENGTH) & mask(pc.utf8_is_printable(text)) & ~formula

@@ -41,6 +41,7 @@ reader = partial(MessageReader, COLUMNS, textual={"symbol", "conditions", "date"
 
 _TICKER = re.compile(r"[\w^][-\w./ ^=]*", re.ASCII)
 _SHARE_CLASS = re.compile(r"([A-Z]{1,5})[-/_ ]([A-Z])")
+_PREFERRED = re.compile(r"([A-Z]+)p([A-Z])|([A-Z]{2,})p")
 _LAST_DAY = 100_000
 """In 2243; a later date would overflow a time in ns."""
 
@@ -79,6 +80,8 @@ def canonical_symbol(spelling: str) -> str:
     """
     if not _TICKER.fullmatch(spelling):
         return spelling
+    if preferred := _PREFERRED.fullmatch(spelling):  # The tape's `BCpC` is not the company BCPC.
+        return f"{preferred[1] or preferred[3]}.PR{preferred[2] or ''}"
     ticker = re.sub(r"(\s|\.US)+$", "", spelling.upper())
     return f"{match[1]}.{match[2]}" if (match := _SHARE_CLASS.fullmatch(ticker)) else ticker
 

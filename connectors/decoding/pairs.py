@@ -23,11 +23,11 @@ _CURRENCIES = frozenset(
 _SENIORITY = ("XAU", "XAG", "XPT", "XPD", "EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF", "SGD")
 _MAJORS = ("EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF", "JPY")
 # What coins are priced in. A name without a separator tries them in this order: SHIBUSD is no SHI/BUSD.
-_QUOTES = (
+QUOTES = (
     *("USDT", "USDC", "FDUSD", "USD", "BUSD", "TUSD", "BTC", "XBT", "ETH", "BNB", "DAI"),
     *("EUR", "GBP", "JPY", "AUD", "CAD", "CHF", "KRW", "TRY", "BRL"),
 )
-_KNOWN = _CURRENCIES.union(_QUOTES)
+KNOWN = _CURRENCIES.union(QUOTES)
 
 _SPELLING = re.compile(r"(?:\w+:)?([A-Z0-9]{1,24})(?:([-/_. ])([A-Z0-9]{2,12}))?(?:=X)?")
 
@@ -47,7 +47,7 @@ def tokens(spelling: str, as_quoted: bool = False) -> tuple[str, ...]:
         base, quote = _split(base)
     # Many names that are no pair have a dash, a dot or a space in them.
     is_marked = separator == "/" or (as_quoted and separator in ("-", "_"))
-    is_pair = is_marked or quote in _KNOWN or _are_codes(base, quote)
+    is_pair = is_marked or quote in KNOWN or _are_codes(base, quote)
     if not is_pair or base == quote or base.isdigit() or quote.isdigit():
         return ()
     return () if not as_quoted and any(map(_is_misspelt, (base, quote))) else (base, quote)
@@ -63,11 +63,11 @@ def is_inverted(base: str, quote: str) -> bool:
 
 
 def _split(joined: str) -> tuple[str, str]:
-    splits = [(base, quote) for quote in _QUOTES if (base := joined.removesuffix(quote)) not in (joined, "")]
+    splits = [(base, quote) for quote in QUOTES if (base := joined.removesuffix(quote)) not in (joined, "")]
     halves = joined[:3], joined[3:]
-    if _are_codes(*halves) and (halves[1] in _KNOWN or not splits):
+    if _are_codes(*halves) and (halves[1] in KNOWN or not splits):
         return halves
-    return max(splits, key=lambda split: split[0] in _KNOWN, default=(joined, ""))
+    return max(splits, key=lambda split: split[0] in KNOWN, default=(joined, ""))
 
 
 def _are_codes(base: str, quote: str) -> bool:
@@ -75,7 +75,7 @@ def _are_codes(base: str, quote: str) -> bool:
 
 
 def _is_misspelt(token: str) -> bool:
-    return token not in _KNOWN and bool(get_close_matches(token, _MAJORS, cutoff=0.8))
+    return token not in KNOWN and bool(get_close_matches(token, _MAJORS, cutoff=0.8))
 
 
 def _seniority(code: str) -> tuple[int, bool, str]:

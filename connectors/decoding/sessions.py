@@ -23,6 +23,7 @@ class Sessions:
     opens: NDArray[np.int64]
     """In ns since 1970, UTC."""
     closes: NDArray[np.int64]
+    zone: str
 
     def opened_by(self, times: NDArray[np.int64]) -> NDArray[np.intp]:
         """For each time, the index of the last session that had opened; 0 if none had."""
@@ -55,4 +56,4 @@ def sessions(exchange: str = "XNYS") -> Sessions:
         start, end = max(start, str(known.bound_min() or start)), min(end, str(known.bound_max() or end))
         calendar = exchange_calendars.get_calendar(exchange, start=start, end=end)
     days = calendar.sessions.to_numpy().astype("datetime64[D]").astype(np.int32)
-    return Sessions(days, calendar.opens_nanos, calendar.closes_nanos)
+    return Sessions(days, calendar.opens_nanos, calendar.closes_nanos, str(calendar.tz))

@@ -1,7 +1,10 @@
 """Loosely typed Arrow columns as times (int64 ns since 1970, UTC) and dates (days since 1970)."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from zoneinfo import available_timezones
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +39,44 @@ _NAIVE = f"{_DATE}({_CLOCK})?$"
 _UNIT_BOUNDS = np.array([10**11, 10**14, 10**17])
 _UNITS = np.array([SECOND, 10**6, 10**3, 1])
 _LATEST = 9 * 10**18
+
+HISTDATA = "HistData"
+"""A zone of its own: it says EST all year, but follows New York, and since 2019 changes on Europe's dates."""
+_HISTDATA_CHANGE = np.datetime64("2019", "ns").astype(np.int64)
+_SHIFTED_ZONE = re.compile(r"(?!Etc/)(.*?)([-+])(\d\d?)(?::([0-5]\d))?")
+_zone_names = cache(available_timezones)
+
+
+def is_zone(timezone: str) -> bool:
+    """A name, or a name and the hours by which a clock runs ahead of it, as many brokers' do of New York.
+
+    >>> [is_zone(zone) for zone in ["Europe/Athens", "America/New_York+7", "UTC-3:30", "Athens"]]
+    [True, True, True, False]
+    """
+    return timezone == HISTDATA or _zone_and_shift(timezone)[0] in _zone_names()
+
+
+def in_utc(shown: Integers, timezone: str) -> Integers:
+    """What a zone's clocks show, as UTC; `UNREADABLE` for a time that they skip or repeat.
+
+    >>> march = np.array(["2024-03-08T15:30", "2024-03-12T15:30"], "datetime64[ns]").astype(np.int64)
+    >>> print(in_utc(march, "America/New_York+7").astype("datetime64[ns]").astype("datetime64[m]"))
+    ['2024-03-08T13:30' '2024-03-12T12:30']
+    """
+    if timezone == "UTC":
+        return shown
+    if timezone == HISTDATA:
+        early, utc = shown < _HISTDATA_CHANGE, shown.copy()
+        utc[early] = in_utc(shown[early], "America/New_York")
+        utc[~early] = in_utc(shown[~early], "Europe/Athens-7")
+        return utc
+    zone, shift = _zone_and_shift(timezone)
+    local = pa.array(shown - shift, _LOCAL_TIME, mask=shown == UNREADABLE)
+    earliest, latest = (
+        filled(pc.assume_timezone(local, zone, ambiguous=choice, nonexistent=choice).view(pa.int64()))
+        for choice in ("earliest", "latest")
+    )
+    return np.where(earliest == latest, earliest, UNREADABLE)
 
 
 def times(column: pa.Array, timezone: str = "UTC") -> Integers:
@@ -122,13 +163,14 @@ def _cast_all(text: pa.Array, to: pa.DataType) -> pa.Array:
 
 
 def _localised(local: pa.Array, timezone: str) -> Integers:
-    if timezone == "UTC":
-        return filled(local.view(pa.int64()))
-    earliest, latest = (
-        filled(pc.assume_timezone(local, timezone, ambiguous=choice, nonexistent=choice).view(pa.int64()))
-        for choice in ("earliest", "latest")
-    )
-    return np.where(earliest == latest, earliest, UNREADABLE)
+    return in_utc(filled(local.view(pa.int64())), timezone)
+
+
+def _zone_and_shift(timezone: str) -> tuple[str, int]:
+    if not (match := _SHIFTED_ZONE.fullmatch(timezone)):
+        return timezone, 0
+    zone, sign, hours, minutes = match.groups("0")
+    return zone or "UTC", int(f"{sign}1") * (60 * int(hours) + int(minutes)) * MINUTE
 
 
 def _unit_of(numbers: Integers) -> Integers:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import partial
 from hashlib import sha256
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -151,7 +152,7 @@ def _key_of(identifier: str) -> bytes:
         key = bytes.fromhex(identifier)
     except ValueError:
         key = b""
-    return key if len(key) == KEY_BYTES else sha256(identifier.encode()).digest()
+    return key if len(key) == KEY_BYTES else sha256(normalize("NFKC", identifier).encode()).digest()
 
 
 def _markers(time: Integers, ledger: Integers) -> pa.Table:

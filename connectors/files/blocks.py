@@ -1,15 +1,18 @@
 """A stretch of a file as columns, which remembers where each row stood."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from connectors.decoding.columns import whole
-from connectors.rows import Rows, Tally
+from connectors.decoding.columns import Integers, Mask, whole
+from connectors.rows import Tally
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -17,38 +20,39 @@ class Block:
     table: pa.Table
     origin: str
     """What stands before a row's number in a message, such as `quotes.csv line`."""
-    numbers: NDArray[np.int64]
+    numbers: Integers
     tally: Tally = field(default_factory=Tally)
 
     def place(self, row: int) -> str:
         return f"{self.origin} {self.numbers[row]}"
 
     def column(self, name: str) -> pa.Array:
-        return whole(self.table[name])
+        """In one piece; all null if there is none of that name."""
+        return whole(self.table[name]) if name in self.table.column_names else pa.nulls(len(self.table))
 
     def with_columns(self, columns: Mapping[str, pa.Array]) -> Self:
         """These columns added, or in place of those of their names."""
         present = dict(zip(self.table.column_names, self.table.columns, strict=True))
         return replace(self, table=pa.table({**present, **columns}))
 
-    def without(self, name: str) -> Self:
-        return replace(
-            self, table=self.table.select([kept for kept in self.table.column_names if kept != name])
+    def filled(self) -> set[str]:
+        """The columns that hold anything."""
+        return {name for name in self.table.column_names if self.table[name].null_count < len(self.table)}
+
+    def filter(self, keep: Mask) -> Self:
+        return (
+            self if keep.all() else replace(self, table=self.table.filter(keep), numbers=self.numbers[keep])
         )
-
-    def filter(self, keep: NDArray[np.bool_]) -> Self:
-        if keep.all():
-            return self
-        return replace(self, table=self.table.filter(keep), numbers=self.numbers[keep])
-
-    def rows(self) -> Rows:
-        return Rows(self.table, self.place, self.tally)
 
 
 def sample(grid: "Grid", index: int, header_rows: int) -> list[str]:
     """The first filled cells of a column."""
     rows = [grid.names, *grid.below][header_rows:]
     return [row[index] for row in rows if index < len(row) and row[index]]
+
+
+def mostly(pattern: str, cells: Sequence[str], share: float = 0.5) -> bool:
+    return sum(bool(re.fullmatch(pattern, cell[:100])) for cell in cells) > share * len(cells)
 
 
 class Grid(Protocol):
@@ -61,3 +65,15 @@ class Grid(Protocol):
 
     def read(self, types: Mapping[int, pa.DataType], header_rows: int, decimal: str) -> Iterator[Block]:
         """The chosen columns, each named by its index. Where a cell is not of its type, all come as text."""
+
+
+def map_ahead(work: Callable[[Any], Result], items: Iterable[Any], threads: int) -> Iterator[Result]:
+    """Like `map`, at most one item a thread ahead of the caller. Arrow parses without Python's lock."""
+    with ThreadPoolExecutor(threads, "reader") as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -19,33 +19,34 @@ ENOUGH_ROWS = 10
 """Fewer say nothing about a file."""
 
 
-def check_readable(block: Block, name: str, stamps: Integers) -> None:
-    cells = block.column(name)
-    if (stamps == UNREADABLE).all() and (given := present(cells)).sum() >= ENOUGH_ROWS:
+def check_start(file: object, block: Block, name: str, stamps: Integers, longest_bar: int) -> None:
+    """Refuse a file by what was read in the `time` or `date` column of its first block."""
+    cells, readable = block.column(name), stamps != UNREADABLE
+    if not readable.any() and (given := present(cells)).sum() >= ENOUGH_ROWS:
         row = int(given.argmax())
         raise InputError(
             f"{block.place(row)}: cannot read {str(cells[row])[:60]!r} as a {name}, nor any after it; "
             "write them like 2024-01-31 or 2024-01-31T16:00:00Z"
         )
-
-
-def check_bar_length(file: object, name: str, stamps: Integers, longest: int) -> None:
-    distinct = np.unique(stamps[stamps != UNREADABLE])
     unit, wanted = (DAY, "daily rows") if name == "date" else (1, "bars of five minutes or less")
-    if len(distinct) >= ENOUGH_ROWS and np.median(np.diff(distinct)) * unit > longest:
+    # A quiet instrument has no bar for many of its periods, so the short gaps tell.
+    gaps = np.diff(np.unique(stamps[readable])) if longest_bar else np.arange(0)
+    if len(gaps) >= ENOUGH_ROWS - 1 and np.quantile(gaps, 0.2) * unit > longest_bar:
         raise InputError(f"{file}: its bars are too long; download {wanted}")
+    if name == "date":
+        _check_one_close_a_day(file, block, stamps)
 
 
-def check_one_close_a_day(file: object, block: Block, days: Integers) -> None:
+def _check_one_close_a_day(file: object, block: Block, days: Integers) -> None:
     """Intraday bars, and a table of many stocks whose symbol column was not found, repeat their dates."""
     names, readable = block.table.column_names, days != UNREADABLE
-    dates = block.column("date")
+    stamps = block.column("time" if "time" in names and "price" not in names else "date")
     if "symbol" not in names:
-        closes = [floats(block.column(name)) for name in ("adj_close", "close") if name in names]
-        table = pa.table({"day": days, "value": closes[0] if closes else days}).filter(readable)
-    elif len(dates.filter(readable).unique()) > len(np.unique(days[readable])):
-        clocked = mask(pc.match_substring_regex(texts(dates), r"\d:\d\d|^\d{9}| \d{6}"))
-        table = pa.table({"day": days, "symbol": texts(block.column("symbol")), "value": dates})
+        closes = floats(block.column("adj_close" if "adj_close" in names else "close"))
+        table = pa.table({"day": days, "value": closes}).filter(readable)
+    elif len(stamps.filter(readable).unique()) > len(np.unique(days[readable])):
+        clocked = mask(pc.match_substring_regex(texts(stamps), r"\d:\d\d|^\d{9}| \d{6}"))
+        table = pa.table({"day": days, "symbol": texts(block.column("symbol")), "value": stamps})
         table = table.filter(readable & clocked)
     else:
         return
@@ -62,10 +63,9 @@ def noting_bad_opens(blocks: Iterable[Block]) -> Iterator[Block]:
     """The same blocks, and then one warning. An open is optional, so a faulty one does not cost its close."""
     count, first = 0, ""
     for block in blocks:
-        if "open" in block.table.column_names:
-            cells = block.column("open")
-            if len(rows := np.flatnonzero(present(cells) & ~is_price(floats(cells)))):
-                count, first = count + len(rows), first or block.place(rows[0])
+        cells = block.column("open") if "open" in block.filled() else pa.nulls(0)
+        if len(rows := (present(cells) & ~is_price(floats(cells))).nonzero()[0]):
+            count, first = count + len(rows), first or block.place(rows[0])
         yield block
     if count:
         log.warning("%s: the open is no price, in %d row(s) in all, and is left out", first, count)

@@ -1,22 +1,35 @@
 """Finding a table's header among its first lines, and what each column is for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from functools import lru_cache
+from itertools import accumulate, count, permutations
 
-from connectors.decoding.mapping import Mapping
 from connectors.errors import InputError
-from connectors.files.blocks import Grid, sample
-from connectors.files.layouts import ASSUMED_UTC, PLAIN, UTC, Keep, Layout
+from connectors.files.blocks import Grid, mostly, sample
+from connectors.files.layouts import Keep, Layout
 from connectors.files.options import FileOptions
+from connectors.files.sources import Source
+from connectors.files.stamps import CLOCK
 
-_WORDS = re.compile("[ohlcv]|open|high|low|last|volume|vol|value|bid|ask|size|px|qty")
-_CLOCK = re.compile(r"\d\d?:\d\d.*|\d{6}")
-_STAMPS = ("time", "date", "clock")
+MESSAGES = "rows like a topic's"
+"""The layout that must be read as a topic would be."""
+_STAMPS, _CLOSES = {"time", "date"}, {"close", "adj_close"}
+_MAY_NAME_INSTRUMENTS = ("code", "stock", "security", "secid", "name")
+_FIELDS_OR_TICKERS = re.compile("[ohlcv]|open|low|last|bid|ask|px")
+_WORD = re.compile("[A-Za-z]")
+_DAY_ONLY = r"(?!\d{9})[^:]*|.* 0?0:00(:00(\.0+)?)?([-+](?!00)[\d:]+)?"
 
 Columns = dict[str, int]
-"""Our name for a column, and its index in the file."""
+"""A name for a column, and its index in the file. `clock` is a time of day that goes with the date."""
+_Label = tuple[int, str, str]
+"""A column's index, instrument and field."""
+
+
+class NoHeaderError(InputError):
+    """No line of a file names the columns that the market needs."""
 
 
 @dataclass(frozen=True)
@@ -35,194 +48,232 @@ class Plan:
         return next(iter(self.series.values()))
 
 
+@lru_cache(maxsize=4096)
 def simplified(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def find_plan(grids: Iterable[Grid], file: PurePath, options: FileOptions) -> Plan:
-    """The first of the ways to see a file that gives the market what it needs."""
-    seen = []
-    for grid in grids:
-        header = _Header(grid, file, options)
-        if plan := header.stacked() or header.long() or header.wide():
-            return plan
-        seen.append(header)
-    if not seen:
-        raise InputError(f"{file}: is empty")
-    raise max(seen, key=_Header.promise).refusal()
+def indexed(names: Sequence[str]) -> Columns:
+    return {simplified(name): index for index, name in reversed(list(enumerate(names)))}
+
+
+def locate(names: Columns, spellings: Sequence[str]) -> int | None:
+    """The column with the first of these spellings. The name of a time or date may say that it is UTC."""
+    first, *others = wanted = list(map(simplified, spellings))
+    stamps = [name for name in wanted if "time" in name or "date" in name]
+    zoned = [joined for name in stamps for zone in ("utc", "gmt") for joined in (name + zone, zone + name)]
+    return next((names[name] for name in (first, *zoned, *others) if name in names), None)
+
+
+def says_utc(name: str) -> bool:
+    return bool(re.search("^(utc|gmt)|(utc|gmt)$", simplified(name)))
 
 
 def shown(names: Sequence[str]) -> str:
     text = ", ".join(names)
-    return (
-        ascii(text[:150] + "..." * (len(text) > 150)) if not text.isprintable() or len(text) > 150 else text
-    )
+    return text if text.isprintable() and len(text) <= 150 else ascii(text[:150] + "..." * (len(text) > 150))
+
+
+def find_plan(grids: Iterable[Grid], source: Source, options: FileOptions) -> Plan:
+    """From the first line that gives the market what it needs. The lines above it are a title."""
+    seen: list[_Header] = []
+    for grid in grids:
+        header = _Header(grid, source, options, seen[-1].grid.names if seen else [])
+        if plan := header.stacked() or header.long() or header.compound() or header.wide():
+            return plan
+        seen.append(header)
+    if not seen:
+        raise InputError(f"{source}: is empty")
+    raise max(seen, key=lambda header: (len(header.found), len(header.grid.names))).refusal()
 
 
 class _Header:
-    def __init__(self, grid: Grid, file: PurePath, options: FileOptions) -> None:
-        self._grid, self._file, self._options = grid, file, options
-        self._format = options.format
-        self._names = list(map(simplified, grid.names))
+    """One line of a file, tried as its header."""
+
+    def __init__(self, grid: Grid, source: Source, options: FileOptions, above: list[str]) -> None:
+        self.grid, self._source, self._options, self._format = grid, source, options, options.format
+        self._index, self._not_wide = indexed(grid.names), ""
+        self._is_below_names = len(above) == len(grid.names) and not any(map(re.compile(r"\d").match, above))
+        self.found = self._columns(self._index, Layout(""))
+        # DAY, DT and TS are tickers too; and pandas leaves its index unnamed, be it dates or row numbers.
+        named = {name: index for name, index in self.found.items() if name in _STAMPS}
+        likely = {name: at for name, at in named.items() if self._mostly(at, r"(?!\d{1,5}([.,]\d+)?$).+")}
+        unnamed = [self._index[name] for name in ("", "indexlevel0", "index") if name in self._index]
+        dated = [index for index in unnamed if self._mostly(index, r".*\d[-/.]\w+[-/.]\d.*")]
+        self._stamps = likely or ({"date": dated[0]} if dated else named)
 
     def long(self) -> Plan | None:
         """A row for each observation, under one line of names or none."""
+        written = list(map(simplified, self.grid.names))
         for layout in self._layouts():
-            names = layout.header.split() if layout.first_row else self._names
+            names = indexed(layout.header.split()) if layout.first_row else self._index
             columns = self._columns(names, layout)
-            if self._suffices(columns):
-                keep = {rule: names.index(rule.column) for rule in layout.keep if rule.column in names}
-                return self._plan(layout, 0 if layout.first_row else 1, {"": columns}, keep)
+            columns |= {} if columns.keys() & _STAMPS else self._stamps
+            if not (columns.keys() & _STAMPS and self._has_values(columns)):
+                continue
+            for name in (written[index] for index in columns.values() if not layout.first_row):
+                if name and written.count(name) > 1:
+                    raise InputError(f"{self._source}: has two columns named {name}; remove one")
+            for index in (names[name] for name in _MAY_NAME_INSTRUMENTS if name in names):
+                if self._format.instrument and not self._options.symbol and self._holds_instruments(index):
+                    columns.setdefault(self._format.instrument, index)
+            return self._plan(layout, 0 if layout.first_row else 1, {"": columns}, names)
         return None
 
     def stacked(self) -> Plan | None:
         """yfinance's header: a row of fields and a row of tickers in either order, then the index's name."""
-        rows = [self._grid.names, *self._grid.below[:2]]
-        labelled = {simplified(row[0]): row for row in rows[:2] if row}
-        if labelled.keys() != {"price", "ticker"} or not (layout := self._format.stacked):
+        rows, third = [self.grid.names, *self.grid.below[:1]], next(iter(self.grid.below[1:]), [])
+        at = self._index.get("ticker", self._index.get("price", 0))
+        if len(rows) < 2 or {simplified("".join(row[at : at + 1])) for row in rows} - {"price", "ticker", ""}:
             return None
-        fields = list(map(simplified, labelled["price"]))
-        if "adjclose" in fields:
-            layout = replace(layout, columns={"close": "unadjusted"} if layout.columns else {})
-        series = {}
-        for ticker in filter(None, dict.fromkeys(labelled["ticker"][1:])):
-            own = [
-                name if owner == ticker else ""
-                for name, owner in zip(fields, labelled["ticker"], strict=False)
-            ]
-            series[ticker] = self._columns(["date", *own[1:]], layout)
-        series = {ticker: columns for ticker, columns in series.items() if self._suffices(columns)}
-        if not series:
-            return None
-        return self._plan(layout, 2 if len(rows) < 3 or any(rows[2][1:]) else 3, series)
+        # A spreadsheet merges equal cells of the upper row, and keeps only the first.
+        rows[0] = list(accumulate(rows[0], lambda left, cell: cell or left, initial=""))[1:]
+        owners, fields = sorted(rows, key=lambda row: bool(indexed(row).keys() & {"close", "adjclose"}))
+        labels = [label for label in zip(count(), owners, fields) if all(map(_WORD.search, label[1:]))]
+        layout = Layout("yfinance", adjusted="adj_close" in self._options.columns)
+        return self._by_instrument(layout, 2 + (sum(map(bool, third)) < 2), labels, {"date": at})
+
+    def compound(self) -> Plan | None:
+        """Names of an instrument and a field together, such as `IBM.Close` or `EUR/USD(Close, Bid)`."""
+        labels = [
+            (index, owner, field)
+            for index, name in enumerate(self.grid.names if self._format.instrument not in self.found else [])
+            for at in (mark.start() for mark in re.finditer("[ _.(]", name[:40]))
+            for owner, field in permutations([name[:at], name[at + 1 :]])
+            if "/" in owner or (owner.isupper() and not field.isupper())
+            if not _FIELDS_OR_TICKERS.fullmatch(owner.lower())
+            if self._format.instrument_named(owner) and self._format.instruments_in(owner.replace("/", "-"))
+        ]
+        return self._by_instrument(Layout("columns by instrument and field"), 1, labels, self._stamps)
 
     def wide(self) -> Plan | None:
         """A row for each date or time, and a column for each instrument."""
-        stamp, cell = self._wide_stamp(), self._format.wide
-        if stamp is None or cell is None:
+        stamps = self._stamps.values()
+        named = {index: name for index, name in enumerate(self.grid.names) if name and index not in stamps}
+        if not (stamps and self._format.wide and any(map(self._format.instrument_named, named.values()))):
             return None
-        named = {index: name for index, name in enumerate(self._grid.names) if name and index != stamp}
-        if not self._are_instruments(named):
+        if fault := self._wide_fault(named):
+            self._not_wide = f", nor a column for each {self._format.instrument}, since {fault}"
             return None
-        if len(set(named.values())) < len(named):
-            raise InputError(f"{self._file}: has two columns for one instrument; remove one")
-        return self._plan(PLAIN, 1, {name: {"date": stamp, cell: index} for index, name in named.items()})
+        labels = [(index, name, self._format.wide) for index, name in named.items()]
+        layout = Layout("a column for each instrument", zone=self._options.topic_timezone, has_bars=True)
+        return self._by_instrument(layout, 1, labels, self._stamps)
 
-    def _wide_stamp(self) -> int | None:
-        """pandas leaves its index unnamed, be it dates or row numbers; and DAY and DT are tickers too."""
-        found = self._columns(self._names, PLAIN)
-        named = [found[name] for name in ("date", "time") if name in found]
-        unnamed = [index for index, name in enumerate(self._names) if name in ("", "indexlevel0")][:1]
-        dated = [
-            index for index in unnamed if re.search(r"\d[-/]", "".join(sample(self._grid, index, 1)[:1]))
-        ]
-        return next(iter(dated + named), None)
-
-    def _are_instruments(self, named: dict[int, str]) -> bool:
+    def _wide_fault(self, named: dict[int, str]) -> str | None:
         """LOW and OPEN are tickers, but a header mostly of such words is a long table that lacks a column."""
-        known = self._columns(self._names, PLAIN).values()
-        words = sum(bool(_WORDS.fullmatch(self._names[index])) or index in known for index in named)
-        cells = [row[index] for row in self._grid.below[:10] for index in named if index < len(row)]
-        lettered = sum(bool(re.fullmatch(r"(?!nan|null|na$)[a-z]+", cell, re.I)) for cell in cells)
-        return (
-            len(named) >= max(1, 2 * words)
-            and 4 * lettered <= len(cells)
-            and self._format.are_instruments(list(named.values()))
-        )
+        words = [name for name in named.values() if _FIELDS_OR_TICKERS.fullmatch(name.lower())]
+        capitals = len(named) < 3 or mostly("[^a-z]+( .*)?", list(named.values()))
+        for index, name in named.items():
+            instrument = self._format.instrument_named(name)
+            odd = (capitals and re.match(r"\S*[a-z]", instrument or "")) or name in words[len(named) // 2 :]
+            if not instrument or odd:
+                return f"{shown([name])} is none"
+            if self._mostly(index, r"(?i)(?!nan|null|na$)[a-z ]+|-\d*[.,]\d+|.*%", share=0.25):
+                return f"{name} holds no prices"
+        rows = list(zip(*(sample(self.grid, index, 1) for index in self._stamps.values()), strict=False))
+        return f"its rows repeat {shown(rows[0])}" if rows and 2 * len(set(rows)) <= len(rows) else None
 
-    def promise(self) -> tuple[int, int]:
-        return len(self._columns(self._names, PLAIN)), len(self._names)
-
-    def refusal(self) -> InputError:
-        found = self._columns(self._names, PLAIN)
-        lacks = [] if found.keys() & {"time", "date"} else ["time (or date)"]
-        if not self._has_values(found):
-            sets = ([name for name in need.split() if name not in found] for need in self._format.needs)
+    def refusal(self) -> NoHeaderError:
+        lacks = [] if self._stamps else ["time (or date)"]
+        if not self._has_values(self.found):
+            sets = ([name for name in need.split() if name not in self.found] for need in self._format.needs)
             lacks.append(" or ".join(" and ".join(names) for names in sets))
-        return InputError(
-            f"{self._file}: has no column for {', nor for '.join(lacks)} among: {shown(self._grid.names)}; "
-            f"rename the columns, or name them in the {self._options.market} settings' fields"
+        return NoHeaderError(
+            f"{self._source}: has no column for {', nor for '.join(lacks)} among: {shown(self.grid.names)}"
+            f"{self._not_wide}; rename the columns, or map them in {self._options.market}'s settings"
         )
+
+    def _mostly(self, index: int, pattern: str, header_rows: int = 1, share: float = 0.5) -> bool:
+        return mostly(pattern, sample(self.grid, index, header_rows), share)
+
+    def _holds_instruments(self, index: int) -> bool:
+        """A column called `Name` may hold tickers, or companies, or a vendor's own numbers."""
+        other = "[A-Z][a-z]{2,}" + r"|\d+" * (index == self._index.get("name"))
+        cells = [cell for cell in sample(self.grid, index, 1) if not re.fullmatch(other, cell)]
+        return 2 * len(list(filter(self._format.instrument_named, cells))) > len(sample(self.grid, index, 1))
 
     def _layouts(self) -> Iterable[Layout]:
         """Those that fit, best first. The user's mapping comes before the vendors if all of it is there."""
-        mapped = self._mapped(self._options.mapping or Mapping())
-        if mapped.columns and mapped.columns.keys() <= set(self._names):
+        mapped = self._mapped()
+        if mapped.columns and mapped.columns.keys() <= self._index.keys():
             yield mapped
-        first, *below = map("|".join, [self._grid.names, *self._grid.below])
         for layout in self._format.layouts:
+            marks, row = layout.header.split(), "|".join(self.grid.names)
             if layout.first_row:
-                fits = re.match(layout.first_row, first, re.I) and len(layout.header.split()) <= len(
-                    self._names
-                )
+                fits = len(marks) <= len(self.grid.names) and not self._is_below_names
+                fits = fits and bool(re.match(layout.first_row, row, re.I))
             else:
-                fits = set(layout.header.split()) <= set(self._names)
-            if fits and any(re.search(layout.only_if, text, re.I) for text in (self._file.name, *below)):
+                fits = set(marks) <= self._index.keys()
+            if fits and re.search(layout.file_name, self._source.name.name, re.I):
                 yield layout
         yield mapped
 
-    def _mapped(self, mapping: Mapping) -> Layout:
-        ours = set(self._names) <= set(map(simplified, self._options.columns))
+    def _mapped(self) -> Layout:
+        fields, where = (mapping.fields, mapping.where) if (mapping := self._options.mapping) else ({}, {})
+        ours = self._index.keys() <= set(map(simplified, self._options.columns))
         columns = {
             simplified(path): column
-            for column, path in mapping.fields.items()
-            if not path.startswith("$") and not (ours and simplified(column) in self._names)
+            for column, path in fields.items()
+            if not path.startswith("$") and not (ours and simplified(column) in self._index)
         }
-        keep = (Keep(simplified(path), re.escape(value), "filtered") for path, value in mapping.where.items())
-        named = {columns.get(name, name) for name in self._names}
-        like_messages = {"time", self._format.instrument or "source"} <= named
-        return replace(PLAIN, columns=columns, keep=tuple(keep), clock=ASSUMED_UTC if like_messages else ())
+        keep = tuple(Keep(simplified(path), re.escape(value), "filtered") for path, value in where.items())
+        named = {columns.get(name, name) for name in self._index}
+        apart = "date" in named and self._mostly(self._index.get("time", 0), CLOCK)
+        is_topics = {"time", self._format.instrument or "source"} <= named and not apart
+        zone = self._options.topic_timezone or ("UTC" if is_topics else None)
+        return Layout(MESSAGES if is_topics else "named columns", columns=columns, keep=keep, zone=zone)
 
-    def _columns(self, names: list[str], layout: Layout) -> Columns:
-        columns = {ours: names.index(name) for name, ours in layout.columns.items() if ours and name in names}
+    def _columns(self, names: Columns, layout: Layout) -> Columns:
+        columns = {ours: names[name] for name, ours in layout.columns.items() if name in names}
+        free = {name: index for name, index in names.items() if name not in layout.columns}
         for ours in dict.fromkeys([*self._options.columns, "date"]):
-            spellings = [simplified(ours), *self._format.spellings.get(ours, "").split()]
-            if found := [name for name in spellings if name in names and name not in layout.columns]:
-                columns.setdefault(ours, names.index(found[0]))
+            if (index := locate(free, [ours, *self._format.spellings.get(ours, "").split()])) is not None:
+                columns.setdefault(ours, index)
         columns.pop("size", None)  # No reading uses it.
+        if columns.keys() & _CLOSES and "price" not in (*names, *layout.columns.values()):
+            columns.pop("price", None)  # Beside a close, `last` is one more price of the bar.
+        if columns.keys() >= _CLOSES and "previousclose" not in names:
+            columns.pop("previous_close", None)  # A vendor's own goes with the raw close.
+        if layout.adjusted and "close" in columns and "adj_close" not in columns:
+            columns["adj_close"] = columns.pop("close")
         return columns
 
     def _has_values(self, columns: Columns) -> bool:
         return any(set(need.split()) <= columns.keys() for need in self._format.needs)
 
-    def _suffices(self, columns: Columns) -> bool:
-        return bool(columns.keys() & {"time", "date"}) and self._has_values(columns)
+    def _by_instrument(self, layout: Layout, rows: int, labels: list[_Label], stamps: Columns) -> Plan | None:
+        fields: dict[str, Columns] = defaultdict(dict)
+        for index, owner, field in (label for label in labels if label[0] not in stamps.values()):
+            own = fields[self._format.instrument_named(owner) or owner]
+            if own.setdefault(simplified(field), index) != index:
+                raise InputError(f"{self._source}: has two columns for {shown([owner])}; remove one")
+        series = {owner: self._columns(own, layout) | stamps for owner, own in fields.items()}
+        series = {owner: columns for owner, columns in series.items() if self._has_values(columns)}
+        return self._plan(layout, rows, series, fields[next(iter(series))]) if series and stamps else None
 
-    def _plan(
-        self,
-        layout: Layout,
-        header_rows: int,
-        series: dict[str, Columns],
-        keep: dict[Keep, int] | None = None,
-    ) -> Plan:
-        columns = next(iter(series.values()))
-        if "" in series and header_rows:
-            for index in columns.values():
-                if self._names.count(self._names[index]) > 1:
-                    raise InputError(
-                        f"{self._file}: has two columns named {self._grid.names[index]}; remove one"
-                    )
-        if any(re.search("utc|gmt", self._names[columns[name]]) for name in _STAMPS if name in columns):
-            layout = replace(layout, clock=UTC)
-        renames = self._stamp_roles(columns, header_rows)
-        if layout.clock == ASSUMED_UTC and "clock" in renames.values():
-            layout = replace(layout, clock=())  # No message has its time of day apart from its date.
+    def _plan(self, layout: Layout, header_rows: int, series: dict[str, Columns], names: Columns) -> Plan:
+        roles = self._roles(columns := next(iter(series.values())), header_rows)
         series = {
-            name: {renames.get(ours, ours): index for ours, index in own.items() if renames.get(ours, ours)}
-            for name, own in series.items()
+            owner: {role: index for name, index in own.items() if (role := roles.get(name, name))}
+            for owner, own in series.items()
         }
-        return Plan(self._grid, layout, header_rows, series, keep or {})
+        stamps = [columns[name] for name in columns.keys() & _STAMPS if header_rows and roles.get(name, name)]
+        if any(says_utc(self.grid.names[index]) for index in stamps):
+            layout = replace(layout, zone="UTC", states_zone=True)
+        if "high" in " ".join(names) and "close" in " ".join([*names, *columns, *roles.values()]):
+            layout = replace(layout, has_bars=True)
+        keep = {rule: names[rule.column] for rule in layout.keep if rule.column in names}
+        return Plan(self.grid, layout, header_rows, series, keep)
 
-    def _stamp_roles(self, columns: Columns, header_rows: int) -> dict[str, str]:
+    def _roles(self, columns: Columns, header_rows: int) -> dict[str, str]:
         """Whatever they are called, days have a `date` and all else a `time`; either may have a `clock`."""
         has_days = "date" in self._options.columns
         stamp = "date" if has_days and "price" not in columns else "time"
-        if "date" in columns and "time" in columns:
-            clocks = sample(self._grid, columns["time"], header_rows)
-            if 2 * sum(bool(_CLOCK.fullmatch(cell)) for cell in clocks) > len(clocks):
+        if columns.keys() >= _STAMPS:
+            if self._mostly(columns["time"], CLOCK, header_rows):
                 return {"date": stamp, "time": "clock"}
             return {} if has_days else {"date": ""}
-        days = sample(self._grid, columns["date"], header_rows) if has_days and "date" in columns else []
-        if days and not any(re.search(r":|\d{9}", day) for day in days):
-            return {"price": "" if columns.keys() & {"close", "adj_close"} else "close"}
-        return {"date": stamp, "time": stamp}
+        [name] = columns.keys() & _STAMPS
+        if has_days and "price" in columns and self._mostly(columns[name], _DAY_ONLY, header_rows):
+            return {name: "date", "price": "" if columns.keys() & _CLOSES else "close"}
+        return {name: stamp}

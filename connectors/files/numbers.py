@@ -49,7 +49,7 @@ def plain_numbers(column: pa.Array, decimal: str) -> pa.Array:
     >>> plain_numbers(pa.array(["1.234,5", "7 €", "0,5", "1,2,3"]), ",").to_pylist()
     ['1234.5', '7', '0.5', '1.2.3']
     """
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if column.type not in (pa.string(), pa.large_string()):
         return column
     odd = ~mask(pc.ascii_is_decimal(pc.replace_substring(column, ".", "") if decimal == "." else column))
     text = pc.utf8_trim(column.filter(odd), _WRAPPING)

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from connectors.decoding.mapping import Mapping
+from connectors.decoding.messages import MessageReader
 from connectors.files.layouts import FileFormat
-
-if TYPE_CHECKING:
-    from connectors.decoding.messages import MessageReader
 
 
 @dataclass(frozen=True)
@@ -18,18 +15,16 @@ class FileOptions:
     format: FileFormat
     columns: Sequence[str]
     """The market's own column names."""
-    messages: "MessageReader"
+    messages: MessageReader
     """Reads JSON, through the mapping if there is one."""
     mapping: Mapping | None = None
-    native_messages: "MessageReader | None" = None
+    native_messages: MessageReader | None = None
     """Reads JSON in which the mapping finds nothing."""
     symbol: str | None = None
-    """`--symbol`: the instrument of a file that has no column for it."""
     timezone: str | None = None
-    """`--timezone`: the zone of times that state none. It overrules a vendor's rule."""
+    day_first: bool | None = None
+    """These three are the command's options. Each says what a file does not, and must find such a file."""
     topic_timezone: str | None = None
     """The zone that the settings state, if they do. It serves for files in no vendor's layout."""
-    day_first: bool | None = None
-    """`--day-first` or `--month-first`."""
     exchange: str | None = None
     """Whose sessions decide which close is the previous one; None for a kind without an exchange."""

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from connectors.files.ahead import map_ahead
-from connectors.files.blocks import Block
+from connectors.decoding.columns import texts
+from connectors.files.blocks import Block, map_ahead
 from connectors.files.sources import Source
 
 MAGIC = b"PAR1"
@@ -29,7 +29,8 @@ class Parquet:
         sample = _flat(pa.table(batch) if batch else file.schema_arrow.empty_table())
         self.names: list[str] = sample.column_names
         self._leaves = {field.name for field in sample.schema if not pa.types.is_nested(field.type)}
-        self.below = [list(row) for row in zip(*map(_texts, sample.columns), strict=True)]
+        cells = [texts(column).fill_null("").to_pylist() for column in sample.columns]
+        self.below = list(map(list, zip(*cells, strict=True)))
 
     def read(self, types: Mapping[int, pa.DataType], header_rows: int, decimal: str) -> Iterator[Block]:
         """The columns keep the types that they are stored in."""
@@ -52,10 +53,3 @@ def _flat(table: pa.Table) -> pa.Table:
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
     return table
-
-
-def _texts(column: pa.ChunkedArray) -> list[str]:
-    try:
-        return [text or "" for text in column.cast(pa.string()).to_pylist()]
-    except pa.ArrowException:
-        return [""] * len(column)

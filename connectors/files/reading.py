@@ -5,28 +5,34 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from pathlib import Path, PurePath
+from pathlib import Path
 from urllib.parse import unquote
-from zoneinfo import available_timezones
 
 import numpy as np
 import pyarrow as pa
 
+from connectors.decoding.columns import UNREADABLE, Integers, present, texts
+from connectors.decoding.sessions import sessions
+from connectors.decoding.times import is_zone
 from connectors.errors import InputError
-from connectors.files import checks, delimited, parquet
-from connectors.files.blocks import Block, Grid
+from connectors.files import checks
+from connectors.files.blocks import Block
 from connectors.files.closes import with_previous_closes
-from connectors.files.documents import is_json, read_json
-from connectors.files.header import find_plan
-from connectors.files.layouts import LIKE_MESSAGES
+from connectors.files.delimited import grids
+from connectors.files.documents import is_json, json_blocks
+from connectors.files.header import MESSAGES, NoHeaderError, find_plan
+from connectors.files.layouts import FILE_WORDS, Layout
 from connectors.files.options import FileOptions
-from connectors.files.records import Records, clock_of, with_stamps
+from connectors.files.records import records
 from connectors.files.sources import Source, find_sources
-from connectors.files.stamps import Stamps
-from connectors.rows import Rows
+from connectors.files.stamps import Stamps, stamp_column
+from connectors.files.summary import Summary
+from connectors.files.workbooks import sheets
+from connectors.rows import SAMPLES_PER_REASON, Rows
 
 log = logging.getLogger(__name__)
-_PARTITION = re.compile(r"(?:^|/)(?:pair|symbol|ticker)=([^/]+)/", re.I)
+
+_PARTITION_FOLDER = re.compile(r"(?:^|/)(?:pair|symbol|ticker)=([^/]+)/", re.I)
 
 
 def read_files(
@@ -35,137 +41,148 @@ def read_files(
     """The rows of files, folders and zip archives. `progress` is told the fraction done.
 
     A bad line is counted in its batch's tally. A file that cannot be read, or only by guessing, raises
-    `InputError`; that can happen after other rows were given, so commit nothing before the end.
+    `InputError`, as does an option without effect; that can come late, so commit nothing before the end.
     """
-    if options.timezone and options.timezone not in available_timezones():
-        raise InputError(f"Unknown time zone {options.timezone!r}; give a name such as UTC or Europe/Athens")
+    if options.timezone and not is_zone(options.timezone):
+        raise InputError(f"Unknown time zone {options.timezone!r}; give one such as Europe/Athens or UTC+2")
     waiting = find_sources(paths)[::-1]
-    total, done = max(1, sum(source.size for source in waiting)), 0
-    reader = _Reader(options)
+    load, total, done = _Load(options), max(1, sum(source.size for source in waiting)), 0
     while waiting:
         source = waiting.pop()  # Each keeps its first bytes, so let go of those that are done.
-        for block in reader.read(source):
-            yield block.rows()
+        for block in load.read(source):
+            yield Rows(block.table, block.place, block.tally)
             progress((done + source.position) / total)
         done += source.size
+    load.finish()
     progress(1.0)
 
 
-def grids(source: Source) -> Iterator[Grid]:
-    """Each way to see a file that is not JSON as a table."""
-    if source.head.startswith(parquet.MAGIC) or source.name.suffix.lower() in (".parquet", ".pq"):
-        return iter([parquet.Parquet(source)])
-    if source.head.startswith((b"PK\3\4", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{source}: is compressed or a spreadsheet; give it its suffix, or unpack it to CSV")
-    return delimited.grids(source)
-
-
-def partition_of(path: PurePath) -> str | None:
-    """The instrument of a partitioned data set, whose writer moves that column into a folder's name.
-
-    >>> partition_of(PurePath("quotes/pair=EUR%2FUSD/year=2024/part-0.parquet"))
-    'EUR/USD'
-    """
-    found = _PARTITION.search(path.as_posix())
-    return unquote(found[1]) if found else None
-
-
-class _Reader:
+class _Load:
     def __init__(self, options: FileOptions) -> None:
-        self._options = options
-        self._format = options.format
+        self._options, self._format = options, options.format
+        self._summaries: dict[str, Summary] = {}
+        self._applied: set[str] = set()
         self._overruled: dict[str, Source] = {}
         """The files that took `--symbol`, by the instrument in their names."""
 
     def read(self, source: Source) -> Iterator[Block]:
-        blocks = self._json(source) if is_json(source) else self._table(source)
-        first = next(blocks, None)
-        if first is None:
-            log.warning("%s has no rows", source)
+        """A workbook may have sheets of notes beside those of data."""
+        options, refusals, any_read = self._options, [], False
+        if is_json(source):
+            layout = Layout(MESSAGES, zone=options.topic_timezone or "UTC")
+            yield from self._file(source, layout, partial(json_blocks, source, options))
             return
-        blocks = checks.noting_bad_opens(chain([first], blocks))
-        if (
-            self._options.exchange
-            and "previous_close" in self._options.columns
-            and "previous_close" not in first.table.column_names
+        for sheet in sheets(source):
+            try:
+                plan, any_read = find_plan(grids(sheet), sheet, options), True
+            except NoHeaderError as error:
+                refusals.append(error)
+            else:
+                yield from self._file(sheet, plan.layout, partial(records, plan, sheet, options.format))
+        for refusal in refusals:
+            if not any_read:
+                raise refusal
+            log.warning("Skipping %s", refusal)
+
+    def finish(self) -> None:
+        for summary in self._summaries.values():
+            log.info("%s", summary)
+            for name in sorted(summary.instruments & {f"{name}." for name in summary.instruments}):
+                log.warning("%s and %s count as two; if they are one, spell them alike", name[:-1], name)
+        order = "--day-first" if self._options.day_first else "--month-first"
+        for name, option, reason in (
+            ("symbol", "--symbol", "the files say what their rows are about"),
+            ("timezone", "--timezone", "the files state their zone, or have only dates"),
+            ("day_first", order, "no date in the files can be read in two ways"),
         ):
-            blocks = with_previous_closes(blocks, self._options.exchange)
-        yield from blocks
+            if getattr(self._options, name) is not None and name not in self._applied and self._summaries:
+                raise InputError(f"{option} had no effect, since {reason}; leave it out")
 
-    def _table(self, source: Source) -> Iterator[Block]:
-        plan = find_plan(grids(source), source.path, self._options)
-        log.debug("%s is read in the layout of %s", source, plan.layout.name)
-        named = "" not in plan.series or self._format.instrument in plan.columns
-        instrument = self._instrument(source, named)
-        for block in Records(plan, source, self._options):
-            yield self._labelled(block, instrument)
+    def _file(self, source: Source, layout: Layout, read: Callable[[], Iterator[Block]]) -> Iterator[Block]:
+        options, blocks = self._options, read()
+        for first in blocks:
+            if len(first.table):
+                break
+            yield first
+        else:
+            log.warning("%s has no rows to use", source)
+            return
+        rows = checks.noting_bad_opens(self._tidied(source, layout, chain([first], blocks), read))
+        unlinked = "previous_close" in options.columns and "previous_close" not in first.table.column_names
+        yield from with_previous_closes(rows, options.exchange) if options.exchange and unlinked else rows
 
-    def _json(self, source: Source) -> Iterator[Block]:
-        options = self._options
-        first = next(blocks := read_json(source, options.messages))
-        if options.native_messages and not self._has_rows(first):
-            native = read_json(source, options.native_messages)
-            if self._has_rows(start := next(native)):
-                first, blocks = start, native
-        if not self._has_rows(first) and len(first.table):
-            raise InputError(
-                f"{first.place(0)}: no row has the fields that {options.market} needs; "
-                f"name them among {', '.join(options.columns)}, or map them in the settings"
+    def _tidied(
+        self, source: Source, layout: Layout, blocks: Iterator[Block], read: Callable[[], Iterator[Block]]
+    ) -> Iterator[Block]:
+        """With their instrument, and their times in UTC. The first block says how, or refuses the file."""
+        options, column, summary, instrument = self._options, self._format.instrument, None, None
+        stamps = Stamps(
+            source,
+            lambda: (block.column(name) for block in read() for name in block.filled() & {"time", "date"}),
+            None if layout.states_zone else options.timezone,
+            options.day_first,
+            layout,
+            lambda: sessions(options.exchange).zone if options.exchange else "UTC",
+        )
+        for block in blocks:
+            if not summary and column and column not in block.table.column_names:
+                instrument = self._instrument(source)
+            for name in sorted({"time", "date"}.intersection(block.table.column_names)):
+                values = stamps.read(name, block.column(name))
+                if not summary:
+                    checks.check_start(
+                        source, block, name, values, layout.has_bars * self._format.longest_bar
+                    )
+                block = _with_stamps(block, name, values)
+            if column and instrument:
+                codes = np.zeros(len(block.table), np.int32)
+                block = block.with_columns({column: pa.DictionaryArray.from_arrays(codes, [instrument])})
+            if not summary:
+                way = _way(layout, stamps, block)
+                (summary := self._summaries.setdefault(way, Summary(way))).files.append(str(source))
+            summary.add(block, column)
+            yield block
+        self._applied |= {"timezone"} if stamps.timezone and stamps.applied_zone else set()
+        self._applied |= {"day_first"} if stamps.applied_day_first is not None else set()
+        told = options.timezone or options.topic_timezone or layout.states_zone
+        if layout.name == MESSAGES and stamps.applied_zone == "UTC" and not told:
+            log.warning(
+                "%s: times that state no zone are read as UTC; if not, %s", source, stamps.zone_remedy
             )
-        stamps = {
-            name: Stamps(
-                source, clock_of(LIKE_MESSAGES, options), options.day_first, partial(_cells, first, name)
-            )
-            for name in ("time", "date")
-            if name in options.columns
-        }
-        filled = _filled(first)
-        instrument = self._instrument(source, self._format.instrument in filled or not filled)
-        for block in chain([first], blocks):
-            if "previous_close" not in filled and "previous_close" not in _filled(block):
-                block = block.without("previous_close")
-            for name, reader in stamps.items():
-                if pa.types.is_string((cells := block.column(name)).type):
-                    block = with_stamps(block, name, reader.read(name, cells))
-            yield self._labelled(block, instrument)
 
-    def _has_rows(self, block: Block) -> bool:
-        filled = _filled(block)
-        needs = [*self._format.needs, "ledger"]
-        return bool(filled & {"time", "date"}) and any(set(need.split()) <= filled for need in needs)
-
-    def _instrument(self, source: Source, named: bool) -> str | None:
-        """What all of a file's rows are about, unless they say so themselves."""
-        symbol = self._options.symbol
-        if named or not self._format.instrument:
-            if symbol:
-                log.warning("--symbol does not apply to %s, whose rows say what they are about", source)
-            return None
-        shown = self._format.instruments_in(source.name.stem)
-        in_name = partition_of(source.path) or (shown.pop() if len(shown) == 1 else None)
+    def _instrument(self, source: Source) -> str:
+        """What all the rows of a file are about, which has no column for it."""
+        symbol, folder = self._options.symbol, _PARTITION_FOLDER.search(source.path.as_posix())
+        is_untitled = FILE_WORDS.fullmatch(re.sub("[^A-Z]", "", source.sheet.upper()) or "SHEET")
+        shown = self._format.instruments_in(source.name.stem if is_untitled else source.sheet)
+        in_name = unquote(folder[1]) if folder else shown.pop() if len(shown) == 1 else None
         if symbol and in_name:
             self._overruled[in_name] = source
             if len(self._overruled) > 1:
                 first, second = self._overruled.values()
                 raise InputError(f"--symbol {symbol} would join {first} and {second}; load them one by one")
-        if not (symbol or in_name):
+        if not (instrument := symbol or in_name):
             raise InputError(
                 f"{source}: neither a column nor the file's name gives the {self._format.instrument}; "
                 "give it with --symbol"
             )
-        return symbol or in_name
-
-    def _labelled(self, block: Block, instrument: str | None) -> Block:
-        if instrument is None:
-            return block
-        column = pa.DictionaryArray.from_arrays(np.zeros(len(block.table), np.int32), [instrument])
-        return block.with_columns({str(self._format.instrument): column})
+        self._applied.add("symbol")
+        return instrument
 
 
-def _cells(block: Block, name: str) -> list[pa.Array]:
-    return [block.column(name)]
+def _with_stamps(block: Block, name: str, stamps: Integers) -> Block:
+    """The block with what was read in its `time` or `date` column, less the rows that were unreadable."""
+    cells, missing = block.column(name), stamps == UNREADABLE
+    faulty = missing & present(cells) if missing.any() else missing
+    for row in faulty.nonzero()[0][:SAMPLES_PER_REASON]:
+        block.tally.keep("bad_time", block.place(row), str(texts(cells[row : row + 1])[0]))
+    block.tally.count("rejected", "bad_time", int(faulty.sum()))
+    return block.with_columns({name: stamp_column(name, stamps)}).filter(~faulty)
 
 
-def _filled(block: Block) -> set[str]:
-    """The columns that hold anything."""
-    return {name for name in block.table.column_names if block.table[name].null_count < len(block.table)}
+def _way(layout: Layout, stamps: Stamps, first: Block) -> str:
+    filled, zone = first.filled(), stamps.applied_zone
+    times = f"times in {zone}" if zone else "times as stated" if "time" in filled else "dates as stated"
+    order = {True: "day first", False: "month first", None: ""}[stamps.applied_day_first]
+    closes = "adjusted closes" if "adj_close" in filled else "raw closes" * (filled >= {"date", "close"})
+    return "; ".join(filter(None, [layout.name, times, order, closes]))

@@ -1,6 +1,5 @@
-"""A table's blocks under the market's own column names, with times in UTC and plain numbers."""
+"""A table's blocks under the market's own column names, with plain numbers."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,33 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from connectors.decoding.columns import UNREADABLE, Integers, floats, mask, plain, present, texts
+from connectors.decoding.columns import UNREADABLE, floats, integers, mask, plain, present, texts
 from connectors.decoding.times import UTC_TIME
-from connectors.files import checks
-from connectors.files.blocks import Block, sample
+from connectors.files.blocks import Block, mostly, sample
 from connectors.files.header import Plan
-from connectors.files.layouts import DECIMALS, PLAIN, UTC, WHOLE, Era, Layout
+from connectors.files.layouts import DECIMALS, WHOLE, FileFormat
 from connectors.files.numbers import decimal_mark, plain_numbers
-from connectors.files.options import FileOptions
-from connectors.files.stamps import Stamps, date_column, time_column
-from connectors.rows import SAMPLES_PER_REASON
 
-LABEL = pa.dictionary(pa.int32(), pa.string())
-_TYPES = {
-    **dict.fromkeys(DECIMALS, pa.float64()),
-    **dict.fromkeys(WHOLE, pa.int64()),
-    **dict.fromkeys(("pair", "symbol", "conditions"), LABEL),
-}
+_TYPES = dict.fromkeys(DECIMALS, pa.float64()) | dict.fromkeys(WHOLE, pa.int64())
+_TYPES |= dict.fromkeys(("pair", "symbol", "conditions"), pa.dictionary(pa.int32(), pa.string()))
 _NAMES = ("pair", "symbol", "conditions", "source", "destination", "hash")
-
-
-def clock_of(layout: Layout, options: FileOptions) -> tuple[Era, ...]:
-    """The user's word, or else the vendor's rule; the topic's zone says nothing about a vendor's file."""
-    if options.timezone:
-        return (Era(options.timezone),)
-    if options.topic_timezone and layout.name == PLAIN.name and layout.clock != UTC:
-        return (Era(options.topic_timezone),)
-    return layout.clock
+_ARROW_TIMES = {r"[-\d]{10}[T ][\d:.]+(Z|[-+][\d:]+)": UTC_TIME, r"\d{9,}": pa.int64()}
 
 
 def unescaped(column: pa.Array) -> pa.Array:
@@ -50,139 +33,83 @@ def unescaped(column: pa.Array) -> pa.Array:
     return column
 
 
-def with_stamps(block: Block, name: str, stamps: Integers) -> Block:
-    """The block with what was read in its `time` or `date` column, less the rows that were unreadable."""
-    cells, missing = plain(block.table[name]), stamps == UNREADABLE
-    faulty = missing & present(cells) if missing.any() else missing
-    for row in faulty.nonzero()[0][:SAMPLES_PER_REASON]:
-        block.tally.keep("bad_time", block.place(row), str(texts(cells[row : row + 1])[0]))
-    block.tally.count("rejected", "bad_time", int(faulty.sum()))
-    column = time_column(stamps) if name == "time" else date_column(stamps)
-    return block.with_columns({name: column}).filter(~faulty)
+def typed(table: pa.Table) -> pa.Table:
+    """The filled columns, each in the one type that its name calls for, so that any blocks can be joined."""
+    columns = {name: plain(table[name]) for name in table.column_names if table[name].null_count < len(table)}
+    for name, column in columns.items():
+        if name in (*DECIMALS, "size"):
+            columns[name] = pa.array(numbers := floats(column), mask=~np.isfinite(numbers))
+        elif name in WHOLE:
+            columns[name] = pa.array(whole := integers(column), mask=whole == UNREADABLE)
+        elif name not in ("date", "time"):
+            columns[name] = texts(column)
+    return pa.table(columns)
 
 
-class Records:
-    """The rows of one file, by its plan. Iterating refuses a file whose first rows would be misread."""
-
-    def __init__(self, plan: Plan, file: object, options: FileOptions) -> None:
-        self._plan, self._file, self._layout = plan, file, plan.layout
-        self._instrument = options.format.instrument or ""
-        indices = {index: name for columns in plan.series.values() for name, index in columns.items()}
-        self._types = dict.fromkeys(plan.keep.values(), pa.string())
-        self._types |= {index: self._type_of(name, index) for index, name in indices.items()}
-        numbers = [index for index, name in indices.items() if name in DECIMALS + WHOLE][:50]
-        cells = [cell for index in numbers for cell in self._sample(index)]
-        self._decimal = decimal_mark(cells, plan.grid.delimiter, file)
-        self._stamps = {
-            name: self._stamps_of(name, options) for name in ("time", "date") if name in plan.columns
-        }
-        self._last: dict[str, pa.Array] = {}
-
-    def __iter__(self) -> Iterator[Block]:
-        first = True
-        for block in self._plan.grid.read(self._types, self._plan.header_rows, self._decimal):
-            block = self._named(self._kept(block))
-            block = self._stamped(self._tidied(block), check=first and len(block.table) > 0)
-            first &= not len(block.table)
-            yield block
-
-    def _sample(self, index: int) -> list[str]:
-        return sample(self._plan.grid, index, self._plan.header_rows)
-
-    def _type_of(self, name: str, index: int) -> pa.DataType:
-        """What Arrow should try to parse a column as. It parses zoned ISO and Unix times itself."""
-        if name == "time" and "clock" not in self._plan.columns:
-            cells = self._sample(index)
-            for pattern, kind in ((r"[-\d]{10}[T ][\d:.]+(Z|[-+][\d:]+)", UTC_TIME), (r"\d{9,}", pa.int64())):
-                if 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in cells) > len(cells):
-                    return kind
-        return _TYPES.get(name, pa.string())
-
-    def _stamps_of(self, name: str, options: FileOptions) -> Stamps:
-        def whole_column() -> Iterator[pa.Array]:
-            types = {self._plan.columns[name]: pa.string()}
-            return (block.table[0] for block in self._plan.grid.read(types, self._plan.header_rows, "."))
-
-        clock = clock_of(self._layout, options)
-        return Stamps(self._file, clock, options.day_first, whole_column, self._layout.day_first)
-
-    def _kept(self, block: Block) -> Block:
-        for rule, index in self._plan.keep.items():
-            cells = texts(block.table[str(index)]).fill_null("")
-            wanted = mask(pc.match_substring_regex(cells, f"^(?:{rule.pattern})$", ignore_case=True))
+def records(plan: Plan, file: object, format: FileFormat) -> Iterator[Block]:
+    """The rows of one file, by its plan. Times and dates are still as the file has them."""
+    indices = {index: name for columns in plan.series.values() for name, index in columns.items()}
+    types = dict.fromkeys(plan.keep.values(), pa.string())
+    types |= {index: _type_of(plan, name, index) for index, name in indices.items()}
+    numbers = [index for index, name in indices.items() if name in DECIMALS + WHOLE][:50]
+    cells = [cell for index in numbers for cell in sample(plan.grid, index, plan.header_rows)]
+    decimal = decimal_mark(cells, plan.grid.delimiter, file)
+    last = dict.fromkeys(plan.layout.unchanged_if_empty, pa.nulls(1, pa.float64()))
+    for block in plan.grid.read(types, plan.header_rows, decimal):
+        for rule, index in plan.keep.items():
+            text = texts(block.table[str(index)]).fill_null("")
+            wanted = mask(pc.match_substring_regex(text, f"^(?:{rule.pattern})$", ignore_case=True))
             block.tally.count("ignored", rule.reason, int(np.count_nonzero(~wanted)))
             block = block.filter(wanted)
-        return block
-
-    def _named(self, block: Block) -> Block:
-        """One series under our names, or several below each other, without their empty cells."""
-        series = self._plan.series
-        if "" in series:
-            return replace(
-                block, table=pa.table({name: block.table[str(index)] for name, index in series[""].items()})
-            )
-        columns = {
-            name: _joined([plain(block.table[str(own[name])]) for own in series.values()])
-            for name in self._plan.columns
-            if all(name in own for own in series.values())
-        }
-        priced = np.logical_or.reduce(
-            [present(columns[name]) for name in ("close", "adj_close") if name in columns]
-        )
-        codes = np.repeat(np.arange(len(series), dtype=np.int32), len(block.table))
-        columns[self._instrument] = pa.DictionaryArray.from_arrays(codes, list(series))
-        return replace(block, table=pa.table(columns), numbers=np.tile(block.numbers, len(series))).filter(
-            priced
-        )
-
-    def _tidied(self, block: Block) -> Block:
+        block = _named(block, plan, format.instrument or "")
         columns = {name: block.column(name) for name in block.table.column_names}
         for name in columns.keys() & {*DECIMALS, *WHOLE}:
-            columns[name] = plain_numbers(columns[name], self._decimal)
-        for name in columns.keys() & _NAMES:
-            columns[name] = unescaped(columns[name])
-        for name in self._layout.unchanged_if_empty:
-            columns[name] = self._carried(name, columns[name])
-        if (delivered := columns.pop("delivered", None)) is not None:
-            columns["drops"] = pc.coalesce(texts(delivered), texts(columns["drops"]))
-        if (unadjusted := columns.pop("unadjusted", None)) is not None and "open" in columns:
-            scale = pc.divide(floats(columns["adj_close"]), floats(unadjusted))
-            # What is unreadable becomes 0, and so stays faulty.
-            opens = pa.array(np.nan_to_num(floats(columns["open"])), mask=~present(columns["open"]))
-            columns["open"] = pc.multiply(opens, scale)
-        if (clock := columns.pop("clock", None)) is not None:
-            [name] = self._stamps
-            columns[name] = pc.binary_join_element_wise(texts(columns[name]), texts(clock), " ")
-        return replace(block, table=pa.table(columns))
-
-    def _carried(self, name: str, column: pa.Array) -> pa.Array:
-        """Each empty cell takes the last number above it, from the block before if need be."""
-        numbers = pa.array(floats(column), from_pandas=True)
-        known = pc.fill_null_forward(
-            pa.concat_arrays([self._last.get(name, pa.nulls(1, pa.float64())), numbers])
-        )
-        self._last[name] = known[-1:]
-        return pc.if_else(present(column), numbers, known[1:])
-
-    def _stamped(self, block: Block, check: bool) -> Block:
-        for name, reader in self._stamps.items():
-            cells = block.column(name)
-            if name == "time" and getattr(cells.type, "tz", None) and not self._layout.longest_bar:
-                continue
-            stamps = reader.read(name, cells)
-            if check:
-                self._check(block, name, stamps)
-            block = with_stamps(block, name, stamps)
-        return block
-
-    def _check(self, block: Block, name: str, stamps: Integers) -> None:
-        checks.check_readable(block, name, stamps)
-        if self._layout.longest_bar:
-            checks.check_bar_length(self._file, name, stamps, self._layout.longest_bar)
-        if name == "date":
-            checks.check_one_close_a_day(self._file, block, stamps)
+            columns[name] = plain_numbers(columns[name], decimal)
+        columns |= {name: unescaped(columns[name]) for name in columns.keys() & _NAMES}
+        for name in last:
+            values = pa.array(floats(columns[name]), from_pandas=True)
+            known = pc.fill_null_forward(pa.concat_arrays([last[name], values]))
+            columns[name], last[name] = pc.if_else(present(columns[name]), values, known[1:]), known[-1:]
+        if plan.layout.signed and "close" in columns:
+            columns["close"] = pc.utf8_ltrim(texts(columns["close"]), "-")
+        yield replace(block, table=pa.table(_combined(columns)))
 
 
-def _joined(columns: list[pa.Array]) -> pa.Array:
-    same = len({column.type for column in columns}) == 1
-    return pa.concat_arrays(columns if same else list(map(texts, columns)))
+def _type_of(plan: Plan, name: str, index: int) -> pa.DataType:
+    """What Arrow should try to parse a column as. It parses zoned ISO and Unix times itself."""
+    for pattern, kind in _ARROW_TIMES.items() if name == "time" and "clock" not in plan.columns else ():
+        if mostly(pattern, sample(plan.grid, index, plan.header_rows)):
+            return kind
+    return _TYPES.get(name, pa.string())
+
+
+def _named(block: Block, plan: Plan, instrument: str) -> Block:
+    """One series under our names, or several below each other, without their empty cells."""
+    if "" in plan.series:
+        table = block.table.select(list(map(str, plan.columns.values())))
+        return replace(block, table=table.rename_columns(list(plan.columns)))
+    columns, series, nothing = {}, plan.series.values(), pa.nulls(len(block.table))
+    for name in dict.fromkeys(name for own in series for name in own):
+        parts = [plain(block.table[str(own[name])]) if name in own else nothing for own in series]
+        alike = len({part.type for part in parts}) == 1
+        columns[name] = pa.concat_arrays(parts if alike else list(map(texts, parts)))
+    prices = columns.keys() & {"close", "adj_close", "price", "bid", "ask"} or {"split"}
+    priced = np.logical_or.reduce([present(columns[name]) for name in prices])
+    codes = np.repeat(np.arange(len(series), dtype=np.int32), len(block.table))
+    columns[instrument] = pa.DictionaryArray.from_arrays(codes, list(plan.series))
+    return replace(block, table=pa.table(columns), numbers=np.tile(block.numbers, len(series))).filter(priced)
+
+
+def _combined(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """Columns that say one thing together, as one."""
+    if (delivered := columns.pop("delivered", None)) is not None:
+        columns["drops"] = pc.coalesce(texts(delivered), texts(columns["drops"]))
+    if (clock := columns.pop("clock", None)) is not None:
+        [name] = columns.keys() & {"time", "date"}
+        columns[name] = pc.binary_join_element_wise(texts(columns[name]), texts(clock), " ")
+    if columns.keys() >= {"open", "close", "adj_close"}:
+        # A file's open goes with its raw close, a row's with the adjusted one. A faulty open becomes 0.
+        scale = pc.divide(floats(columns["adj_close"]), floats(columns["close"])).to_numpy()
+        opens = np.nan_to_num(floats(columns["open"])) * np.where(np.isfinite(scale), scale, 1)
+        columns["open"] = pa.array(opens, mask=~present(columns["open"]))
+    return columns

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from connectors.decoding.columns import UNREADABLE, floats, integers, plain, texts
-from connectors.decoding.times import SECOND, dates, times
-from connectors.files.layouts import DECIMALS, WHOLE
+from connectors.decoding.times import SECOND
+from connectors.files.records import typed
 from connectors.files.sorting import Sorter
-from connectors.files.stamps import date_column, time_column
 from connectors.rows import Decoded, Tally
 
 EVENT_TIME = "event_time"
@@ -21,23 +19,19 @@ class Replay:
     """Collects the rows that a market's decoder did not reject, and gives them back by event time."""
 
     def __init__(self) -> None:
-        self.tally = Tally()
-        self.rows = 0
-        self.fraction_given = 0.0
+        self.tally, self.rows, self.fraction_given = Tally(), 0, 0.0
         self._sorter = Sorter(EVENT_TIME)
 
     def close(self) -> None:
         self._sorter.close()
 
     def add(self, table: pa.Table, decoded: Decoded) -> None:
-        """Files type their columns in many ways, so each is given the one type that its name calls for."""
         self.tally.add(decoded.tally)
         sound = decoded.times != 0
         table = table.filter(sound)
         self.rows += len(table)
-        filled = [name for name in table.column_names if table[name].null_count < len(table)]
-        columns = {name: _typed(name, plain(table[name])) for name in filled}
-        self._sorter.add(pa.table({EVENT_TIME: decoded.times[sound], **columns}))
+        if len(table):
+            self._sorter.add(typed(table).append_column(EVENT_TIME, [decoded.times[sound]]))
 
     def tables(self, speed: float | None = None) -> Iterator[pa.Table]:
         """At once, or at `speed` times real time."""
@@ -67,17 +61,3 @@ def paced(
             if ready > sent:
                 yield table.slice(sent, ready - sent)
             sent = ready
-
-
-def _typed(name: str, column: pa.Array) -> pa.Array:
-    if name in (*DECIMALS, "size"):
-        numbers = floats(column)
-        return pa.array(numbers, mask=~np.isfinite(numbers))
-    if name == "date":
-        return date_column(dates(column))
-    if name == "time":
-        return time_column(times(column))
-    if name in WHOLE:
-        whole = integers(column)
-        return pa.array(whole, mask=whole == UNREADABLE)
-    return texts(column)

@@ -1,97 +1,69 @@
 """Sorting more rows than memory holds."""
 
-import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory, gettempdir
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.parquet as pq
 
 from connectors.errors import InputError
 
 RUN_BYTES = 64 << 20
-CHUNK_ROWS = 4096
 BATCH_ROWS = 1 << 18
+_ROWS = "FROM read_parquet(getvariable('files'), union_by_name = true, hive_partitioning = false)"
+_ARRIVAL = "(file_index << 32) | file_row_number::UBIGINT"
 
 
 class Sorter:
-    """Takes tables in any order and gives their rows back by an integer column; ties keep their order.
+    """Takes tables in any order and gives their rows back by a column; ties keep their order.
 
-    Each `RUN_BYTES` of rows is sorted and written to a temporary file in chunks. Reading goes through the
-    chunks by their first key, so it holds about one chunk for each run that overlaps the others.
+    Each `RUN_BYTES` of rows goes to a temporary file, and DuckDB sorts those.
     """
 
     def __init__(self, key: str) -> None:
-        self._key = key
+        self._key, self._folder = key, TemporaryDirectory(prefix="corrwatch-")
         self._waiting: list[pa.Table] = []
-        self._waiting_bytes = 0
-        self._chunks: list[tuple[int, int, int]] = []
-        """First key, offset and length."""
-        self._file = tempfile.TemporaryFile(prefix="corrwatch-")  # noqa: SIM115
+        self._files: list[str] = []
+        self._bytes = 0
 
     def close(self) -> None:
-        self._file.close()
+        self._folder.cleanup()
 
     def add(self, table: pa.Table) -> None:
         self._waiting.append(table)
-        self._waiting_bytes += table.nbytes
-        if self._waiting_bytes >= RUN_BYTES:
+        self._bytes += table.nbytes
+        if self._bytes >= RUN_BYTES:
             self._spill()
 
     def sorted(self) -> Iterator[pa.Table]:
-        if not self._chunks:
+        if not self._files:
             if self._waiting:
-                yield from _slices(self._sort(self._waiting), BATCH_ROWS)
+                yield from map(pa.table, self._taken().sort_by(self._key).to_batches(BATCH_ROWS))
             return
-        self._spill()
-        chunks = sorted(self._chunks)
-        held: dict[int, pa.Table] = {}
-        step = BATCH_ROWS // CHUNK_ROWS
-        for start in range(0, len(chunks), step):
-            for _, offset, length in chunks[start : start + step]:
-                self._file.seek(offset)
-                held[offset] = pa.ipc.open_stream(self._file.read(length)).read_all()
-            yield self._sort(self._take_before(held, chunks[start + step : start + step + 1]))
+        import duckdb  # Most loads are too small to need it.
 
-    def _take_before(self, held: dict[int, pa.Table], unread: list[tuple[int, int, int]]) -> list[pa.Table]:
-        """Remove the rows that come before the first unread chunk, and return them in the file's order."""
-        ready = []
-        for offset in sorted(held):
-            chunk = held.pop(offset)
-            end = len(chunk)
-            for key, next_offset, _ in unread:
-                end = int(
-                    np.searchsorted(self._keys(chunk), key, "right" if offset < next_offset else "left")
-                )
-            ready.append(chunk.slice(0, end))
-            if end < len(chunk):
-                held[offset] = chunk.slice(end)
-        return ready
+        if self._waiting:
+            self._spill()
+        limits = {"temp_directory": self._folder.name, "memory_limit": "300MB", "threads": "1"}
+        with _needing_room(duckdb.OperationalError), duckdb.connect(config={**limits}) as database:
+            database.execute("SET VARIABLE files = ?", [self._files])
+            result = database.sql(f"{_ROWS} ORDER BY {self._key}, {_ARRIVAL}")
+            yield from map(pa.table, result.to_arrow_reader(BATCH_ROWS))
 
-    def _keys(self, table: pa.Table) -> NDArray[np.int64]:
-        return np.asarray(table[self._key])
-
-    def _sort(self, tables: list[pa.Table]) -> pa.Table:
-        table = pa.concat_tables(tables, promote_options="permissive")
-        return table.take(np.argsort(self._keys(table), kind="stable"))
+    def _taken(self) -> pa.Table:
+        waiting, self._waiting, self._bytes = self._waiting, [], 0
+        return pa.concat_tables(waiting, promote_options="permissive")
 
     def _spill(self) -> None:
-        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        if not waiting:
-            return
-        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-        for chunk in _slices(self._sort(waiting), CHUNK_ROWS):
-            offset = self._file.tell()
-            try:
-                with pa.ipc.new_stream(self._file, chunk.schema, options=options) as writer:
-                    writer.write_table(chunk)
-            except OSError as error:
-                raise InputError(
-                    f"cannot sort the rows in {tempfile.gettempdir()}: {error.strerror}; "
-                    "set TMPDIR to a folder with room for them"
-                ) from error
-            self._chunks.append((chunk[self._key][0].as_py(), offset, self._file.tell() - offset))
+        self._files.append(f"{self._folder.name}/{len(self._files)}.parquet")
+        with _needing_room(OSError):
+            pq.write_table(self._taken(), self._files[-1], compression="lz4", use_dictionary=False)
 
 
-def _slices(table: pa.Table, rows: int) -> Iterator[pa.Table]:
-    return (table.slice(start, rows) for start in range(0, len(table), rows))
+@contextmanager
+def _needing_room(failure: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        raise InputError(f"cannot sort the rows in {gettempdir()}: {error}; give TMPDIR more room") from error

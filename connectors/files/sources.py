@@ -21,8 +21,8 @@ from connectors.errors import InputError
 log = logging.getLogger(__name__)
 
 HEAD_BYTES = 1 << 17
+WORKBOOK_SUFFIXES = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".zip"}
-SPREADSHEET_SUFFIXES = {".xls", ".xlsx", ".xlsm", ".ods", ".numbers"}
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
@@ -41,10 +41,12 @@ class Source:
     """As messages show it; a zip archive stands in it like a folder."""
     size: int
     open_stored: Callable[[], IO[bytes]]
+    sheet: str = ""
+    """Its name in a workbook that has several."""
     _stored: IO[bytes] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return f"{self.path} sheet {self.sheet}" if self.sheet else str(self.path)
 
     @property
     def name(self) -> PurePath:
@@ -54,9 +56,7 @@ class Source:
     @property
     def position(self) -> int:
         """How many of the `size` bytes have been read."""
-        if self._stored is None:
-            return 0
-        return self.size if self._stored.closed else self._stored.tell()
+        return 0 if not self._stored else self.size if self._stored.closed else self._stored.tell()
 
     @cached_property
     def head(self) -> bytes:
@@ -85,25 +85,21 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
         with _refusing_damage(path):
             found = [source for file in _files(path) for source in _unpacked(file, archive)]
         if not found:
-            raise InputError(f"{path}: holds no CSV, JSON or Parquet file")
+            raise InputError(f"{path}: holds no CSV, JSON, Parquet or Excel file")
         sources += found
     return sources
 
 
 def _files(path: Path) -> list[Source]:
     if path.is_dir():
-        files = [file for file in sorted(path.rglob("*")) if file.is_file()]
-        return _data_files(path, [Source(file, file.stat().st_size, _opener(file)) for file in files])
-    size = path.stat().st_size
-    if not path.is_file():
+        return _data_files(path, [_source(file) for file in sorted(path.rglob("*")) if file.is_file()])
+    if path.exists() and not path.is_file():
         raise InputError(f"{path}: is a pipe or a device; save the data to a file first")
-    if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-        raise InputError(f"{path}: is a spreadsheet; save it as CSV")
-    return [Source(path, size, _opener(path))]
+    return [_source(path)]
 
 
-def _opener(path: Path) -> Callable[[], IO[bytes]]:
-    return lambda: path.open("rb")
+def _source(path: Path) -> Source:
+    return Source(path, path.stat().st_size, lambda: path.open("rb"))
 
 
 def _unpacked(source: Source, archive: Callable[[PurePath], zipfile.ZipFile]) -> list[Source]:
@@ -123,11 +119,12 @@ def _data_files(root: PurePath, sources: list[Source]) -> list[Source]:
     paths = {source.path for source in sources}
     data = []
     for source in sources:
-        if any(part.startswith((".", "__MACOSX")) for part in source.path.relative_to(root).parts):
+        if any(part.startswith((".", "~$", "__MACOSX")) for part in source.path.relative_to(root).parts):
             continue
         suffix = source.name.suffix.lower()
         note = suffix == ".txt" and source.path.with_suffix(".csv") in paths
-        if suffix in DATA_SUFFIXES and source.size and not note and source.name.stem.lower() != "readme":
+        known = suffix in DATA_SUFFIXES | WORKBOOK_SUFFIXES
+        if known and source.size and not note and source.name.stem.lower() != "readme":
             data.append(source)
         elif not note:
             log.warning("Skipping %s: %s", source, "not a data file" if source.size else "empty")

@@ -1,141 +1,142 @@
 """Dates and times as vendors and spreadsheets write them, rewritten as ISO 8601 for the decoders' parsers."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from connectors.decoding.columns import UNREADABLE, Integers, filled, mask, plain, texts
-from connectors.decoding.times import MINUTE, UTC_TIME, dates, times
+from connectors.decoding.columns import UNREADABLE, Integers, Mask, distinct, is_number, mask, plain, texts
+from connectors.decoding.times import DAY, MINUTE, UTC_TIME, dates, in_utc, is_zone, times
 from connectors.errors import InputError
-from connectors.files.layouts import Era
+from connectors.files.blocks import mostly
+from connectors.files.layouts import Layout
 
-log = logging.getLogger(__name__)
-
-_SAMPLE = 100
-_DATE_AND_CLOCK = r"^(?P<date>.*?)(?:[ T,]+(?P<clock>\d\d?:\d\d.*|\d{6}(?:\d{3})?))?$"
+CLOCK = r"\d\d?:\d\d.*|\d{6}(?:\d{3})?"
+_DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:[ T,]+(?P<clock>{CLOCK}))?$"
+_ZONE_WORD = r"^(?P<stamp>.*?)(?: (?P<zone>[A-Za-z_/]{3,}|[A-Z]T))?$"
 _UNIX = r"^\d{9,}(\.\d*)?$"
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$"
 _WITHOUT_ZONE = r"^\d{4}-\d\d-\d\d([T ][\d:.]+)?$"
 _IN_EITHER_ORDER = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})")
-_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d", "%d%b%Y")
 _CLOCK_REWRITES = (
     (r"^(\d):", r"0\1:"),
     (r",(\d)", r".\1"),
     (r" *(UTC|GMT|Z)$", "Z"),
     (r" *(UTC|GMT)?([-+]\d)", r"\2"),
+    (r"\[.*\]$", ""),
+    (r"([-+])(\d)$", r"\10\2"),
     (r"(?i)^(\d\d:\d\d) *([AP]M)$", r"\1:00 \2"),
 )
+_HOURS_AHEAD = {"EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7, "CEST": 2, "EEST": 3, "HKT": 8, "JST": 9}
+_HOURS_AHEAD |= {"EST": -5, "PST": -8, "CET": 1, "EET": 2}
+_PLACES = {"ET": "US/Eastern", "EST": "US/Eastern", "PST": "US/Pacific", "CET": "CET", "EET": "EET"}
+_SUNDAY = 6
 _SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
 
 
-class Remedies(NamedTuple):
-    """What the user can do about a missing time zone, and about days that might be months."""
-
-    zone: str
-    order: str
-
-
-OPTIONS = Remedies(
-    zone="give theirs with --timezone, as in --timezone Europe/Athens",
-    order="give --day-first or --month-first",
-)
+def stamp_column(name: str, stamps: Integers) -> pa.Array:
+    """What was read for `date` as Arrow dates, and for any other name as Arrow times."""
+    values, kind = (stamps.astype(np.int32), pa.date32()) if name == "date" else (stamps, UTC_TIME)
+    return pa.array(values, kind, mask=stamps == UNREADABLE)
 
 
-def time_column(instants: Integers) -> pa.Array:
-    return pa.array(instants, UTC_TIME, mask=instants == UNREADABLE)
-
-
-def date_column(days: Integers) -> pa.Array:
-    return pa.array(days.astype(np.int32), pa.date32(), mask=days == UNREADABLE)
-
-
+@dataclass
 class Stamps:
-    """Reads one column of one file, block after block. Its first values decide how, or refuse the file."""
+    """Reads the dates and times of one file. Its first values decide how, or refuse the file."""
 
-    def __init__(
-        self,
-        file: object,
-        clock: Sequence[Era],
-        day_first: bool | None,
-        whole_column: Callable[[], Iterable[pa.Array]],
-        usual_day_first: bool | None = None,
-        remedies: Remedies = OPTIONS,
-    ) -> None:
-        self._file, self._clock, self._whole_column = file, clock, whole_column
-        self._usual = usual_day_first
-        self._day_first = day_first
-        self._order_known = self._checked = False
-        self._assumed = any(era.assumed for era in clock)
-        self._remedies = remedies
+    file: object
+    all_cells: Callable[[], Iterable[pa.Array]]
+    timezone: str | None = None
+    """The user's word, like `day_first`; each overrules the layout."""
+    day_first: bool | None = None
+    layout: Layout = field(default_factory=lambda: Layout(""))
+    exchange_zone: Callable[[], str] = lambda: "UTC"
+    zone_remedy: str = "give theirs with --timezone, such as Europe/Athens or a broker's America/New_York+7"
+    order_remedy: str = "give --day-first or --month-first"
+    applied_zone: str | None = field(default=None, init=False)
+    """The zone that the cells did not state, once it was needed; likewise the order."""
+    applied_day_first: bool | None = field(default=None, init=False)
+    _order_known = _checked = False
 
     def read(self, name: str, column: pa.Array) -> Integers:
-        return self.times(column) if name == "time" else self.dates(column)
+        """Days since 1970 for a `date`, and else ns, in UTC; `UNREADABLE` for a cell that is neither."""
+        return self._dates(plain(column)) if name == "date" else self._times(plain(column))
 
-    def dates(self, column: pa.Array) -> Integers:
-        """Days since 1970, as the file shows them; `UNREADABLE` for anything else."""
-        if pa.types.is_temporal(column.type):
-            return dates(column)
-        spellings = texts(column).dictionary_encode()
-        text = spellings.dictionary
-        unix = mask(pc.match_substring_regex(text, _UNIX))
-        days = dates(self._iso_dates(_split(text)[0]))
-        days = np.where(unix, dates(pa.array(times(text), UTC_TIME, mask=~unix)), days)
-        return filled(pa.array(days).take(spellings.indices))
+    def _dates(self, column: pa.Array) -> Integers:
+        codes, text = distinct(column)
+        days = dates(self._iso_dates(_split(text)[0])).copy()
+        # Programs write a day's local midnight or its close in UTC, which can then show another date.
+        zoned = r"\d:\d\d.*" + ("" if self.layout.states_zone else r"(Z|UTC|GMT|[-+][\d:]+)$")
+        instant = mask(pc.match_substring_regex(text, f"{_UNIX}|{zoned}"))
+        if (instant := instant & ~mask(pc.match_substring_regex(text, "[ T](0?0:00|23:59)"))).any():
+            days[instant] = self._local_dates(times(self._iso(text.filter(instant))))
+        return days[codes]
 
-    def times(self, column: pa.Array) -> Integers:
-        """Nanoseconds since 1970, UTC; `UNREADABLE` for anything else."""
-        column = plain(column)
-        if pa.types.is_temporal(column.type):
-            local = np.full(len(column), not getattr(column.type, "tz", None))
-        elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            return times(column)
+    def _local_dates(self, instants: Integers) -> Integers:
+        """The first and the last minute of a day in UTC stand for that day, wherever the exchange is."""
+        inside = (instants != UNREADABLE) & ((instants + MINUTE) % DAY >= 2 * MINUTE)
+        if inside.any():
+            self.applied_zone = zone = self.timezone or self.exchange_zone()
+            instants = np.where(inside, 2 * instants - in_utc(instants, zone), instants)
+            weekdays = set((instants[inside] // DAY + 3) % 7)
+            if _SUNDAY in weekdays and weekdays.isdisjoint({_SUNDAY - 1, _SUNDAY - 2}) and not self.timezone:
+                raise InputError(f"{self.file}: in {zone} its weeks start on Sunday; {self.zone_remedy}")
+        return dates(stamp_column("time", instants))
+
+    def _times(self, column: pa.Array) -> Integers:
+        words, local_unix = None, self.layout.local_unix
+        if pa.types.is_temporal(column.type) or is_number(column):
+            zoned = not local_unix if is_number(column) else getattr(column.type, "tz", None)
+            local = np.full(len(column), not zoned)
         else:
-            column = self._iso(texts(column))
-            local = mask(pc.match_substring_regex(column, _WITHOUT_ZONE))
+            column = texts(column)
+            if _mostly(column, r".*:.* [A-Za-z_/]*[A-LN-Za-ln-z]|.* \w+/\w+", share=0):
+                column, words = pc.extract_regex(column, _ZONE_WORD).flatten()
+            column = self._iso(column)
+            local = mask(pc.match_substring_regex(column, _WITHOUT_ZONE + f"|{_UNIX}" * local_unix))
         shown = times(column)
         local &= shown != UNREADABLE
-        if not self._checked and (shown != UNREADABLE).any():
-            self._check(column.filter(local), int(np.count_nonzero(shown != UNREADABLE)))
+        for word in filter(None, words.unique().to_pylist()) if words else ():
+            rows = local & mask(pc.equal(words, word))
+            shown, local = np.where(rows, self._in_stated_zone(shown, rows, word), shown), local & ~rows
+        zone = self.timezone or self.layout.zone
+        is_first, self._checked = not self._checked, self._checked or bool((shown != UNREADABLE).any())
         if not local.any():
             return shown
-        if self._assumed:
-            self._assumed = False
-            log.warning(
-                "%s: times that state no zone are read as UTC; if they are not, %s",
-                self._file,
-                self._remedies.zone,
-            )
-        return np.where(local, self._in_utc(shown), shown)
+        if is_first and 2 * local.sum() > np.count_nonzero(shown != UNREADABLE):
+            self._check(texts(column.filter(local)[:100]).to_pylist(), zone)
+        self.applied_zone = zone
+        starts = np.where(local, shown - self.layout.stamped_late, UNREADABLE)
+        return np.where(local, in_utc(starts, zone) if zone else UNREADABLE, shown)
 
-    def _check(self, local: pa.Array, readable: int) -> None:
-        self._checked = True
-        if 2 * len(local) <= readable:
-            return
-        examples = texts(local[:_SAMPLE]).to_pylist()
-        if not any(":" in example for example in examples):
-            raise InputError(f"{self._file}: has dates such as {examples[0]}, but needs the time of day too")
-        if not self._clock:
-            raise InputError(
-                f"{self._file}: times such as {examples[0]} state no time zone; {self._remedies.zone}"
-            )
+    def _check(self, examples: list[str], zone: str | None) -> None:
+        if not self.layout.local_unix and not any(":" in example for example in examples):
+            raise InputError(f"{self.file}: has dates such as {examples[0]}, but needs the time of day too")
+        if not zone:
+            fault = "count the broker's clock" if self.layout.local_unix else "state no time zone"
+            raise InputError(f"{self.file}: times such as {examples[0]} {fault}; {self.zone_remedy}")
 
-    def _in_utc(self, shown: Integers) -> Integers:
-        utc = np.full(len(shown), UNREADABLE)
-        for zone, hours_behind, since, _ in self._clock:
-            rows = shown >= np.datetime64(str(since), "ns").astype(np.int64)
-            utc[rows] = times(pa.array(shown[rows] + hours_behind * 60 * MINUTE, pa.timestamp("ns")), zone)
-        return utc
+    def _in_stated_zone(self, shown: Integers, rows: Mask, word: str) -> Integers:
+        """An abbreviation may mean several zones, as IST does, or two in summer, as EST does."""
+        shown, place = np.where(rows, shown, UNREADABLE), _PLACES.get(word)
+        if is_zone(zone := f"UTC{_HOURS_AHEAD[word]:+}" if word in _HOURS_AHEAD else place or word):
+            utc, by_place = in_utc(shown, zone), in_utc(shown, place or zone)
+            if ((utc == by_place) | (by_place == UNREADABLE)).all():
+                return utc
+        if rows.any() and not self.timezone:
+            raise InputError(f"{self.file}: {word} does not settle the zone of its times; {self.zone_remedy}")
+        self.applied_zone = self.timezone
+        return in_utc(shown, self.timezone or "UTC")
 
     def _iso(self, text: pa.Array) -> pa.Array:
-        if _mostly(text, f"{_ISO}|{_UNIX}") and not _mostly(text, r" \d:", share=0):
+        if _mostly(text, f"{_ISO}|{_UNIX}") and not _mostly(text, r".* \d:.*", share=0):
             return text
         day, clock = _split(text)
         day, has_clock = self._iso_dates(day), pc.not_equal(clock, "")
@@ -144,63 +145,58 @@ class Stamps:
     def _iso_dates(self, days: pa.Array) -> pa.Array:
         encoded = days.dictionary_encode()
         spellings = encoded.dictionary.to_pylist()
-        doubtful = list(filter(_IN_EITHER_ORDER.fullmatch, spellings))
         if not self._order_known:
+            doubtful = list(filter(_IN_EITHER_ORDER.fullmatch, spellings))
             evident = sum(_iso_date(day, None) is not None for day in spellings)
-            if len(doubtful) > evident:
-                self._day_first = self._order(doubtful[0])
+            if len(doubtful) > evident or (doubtful and self.day_first is not None):
+                self.applied_day_first = self._order(doubtful[0])
             self._order_known = bool(doubtful or evident)
-        return pa.array([_iso_date(day, self._day_first) for day in spellings], pa.string()).take(
-            encoded.indices
-        )
+        iso = [_iso_date(day, self.applied_day_first) for day in spellings]
+        return pa.array(iso, pa.string()).take(encoded.indices)
 
     def _order(self, example: str) -> bool:
         """Whether the day comes first: as the user says, the dates show, or the vendor always has it."""
         proofs: dict[bool, str] = {}
-        for column in self._whole_column():
-            for day in filter(
-                _IN_EITHER_ORDER.fullmatch, _split(texts(column))[0].drop_null().unique().to_pylist()
-            ):
+        for column in self.all_cells():
+            days = _split(texts(column))[0].drop_null().unique().to_pylist()
+            for day in filter(_IN_EITHER_ORDER.fullmatch, days):
                 if len(fitting := [order for order in (True, False) if _iso_date(day, order)]) == 1:
                     proofs.setdefault(fitting[0], day)
             if proofs:
                 break
-        if self._day_first is not None:
-            if proofs.keys() == {not self._day_first}:
-                option = "--day-first" if self._day_first else "--month-first"
-                raise InputError(f"{self._file}: {proofs[not self._day_first]} is no date with {option}")
-            return self._day_first
+        if self.day_first is not None:
+            if proofs.keys() == {not self.day_first}:
+                option = "--day-first" if self.day_first else "--month-first"
+                raise InputError(f"{self.file}: {proofs[not self.day_first]} is no date with {option}")
+            return self.day_first
         # With a year of two digits, the year might come first too.
-        if re.search(r"\d{4}", example) and len(proofs) < 2:
-            usual = True if "." in example else self._usual
-            if (order := next(iter(proofs), usual)) is not None:
-                return order
-        dates_shown = " and ".join(proofs.values()) if len(proofs) == 2 else example
-        raise InputError(
-            f"{self._file}: cannot tell the day from the month in {dates_shown}; {self._remedies.order}"
-        )
+        order = next(iter(proofs), True if "." in example else self.layout.day_first)
+        if re.search(r"\d{4}", example) and len(proofs) < 2 and order is not None:
+            return order
+        shown = " and ".join(proofs.values()) if len(proofs) == 2 else example
+        raise InputError(f"{self.file}: cannot tell the day from the month in {shown}; {self.order_remedy}")
 
 
 def _mostly(text: pa.Array, pattern: str, share: float = 0.5) -> bool:
-    sample = text.drop_null()[:_SAMPLE]
-    return bool(mask(pc.match_substring_regex(sample, pattern)).sum() > share * len(sample))
+    return mostly(pattern, text.drop_null()[:100].to_pylist(), share)
 
 
-def _split(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _split(text: pa.Array) -> tuple[pa.Array, ...]:
     """Each stamp's date, and its time of day or an empty text."""
     # Tick files are long and their stamps all alike, and a slice is far cheaper than a pattern.
-    if len(text) and (start := re.match(r"[-\d./]{6,} ", text[0].as_py() or "")):
+    if len(text) and (start := re.match(r"[-\d./]{6,} +", text[0].as_py() or "")):
         end = start.end()
         if mask(pc.equal(pc.utf8_slice_codeunits(text, end - 1, end), " ")).all():
-            return pc.utf8_slice_codeunits(text, 0, end - 1), pc.utf8_slice_codeunits(text, end)
-    day, clock = pc.extract_regex(text, _DATE_AND_CLOCK).flatten()
-    return day, clock
+            return pc.utf8_slice_codeunits(text, 0, len(start[0].rstrip())), pc.utf8_slice_codeunits(
+                text, end
+            )
+    return tuple(pc.extract_regex(text, _DATE_AND_CLOCK).flatten())
 
 
 @lru_cache(maxsize=1 << 16)
 def _iso_date(text: str, day_first: bool | None) -> str | None:
     """
-    >>> {_iso_date(text, True) for text in ["31/1/2024", "2024.01.31", "Jan 31, 2024", "20240131", "45322"]}
+    >>> {_iso_date(text, True) for text in ["31/1/2024", "Wed, Jan 31, 2024", "20240131", "45322"]}
     {'2024-01-31'}
     """
     if re.fullmatch(r"[2-5]\d{4}", text):
@@ -209,7 +205,8 @@ def _iso_date(text: str, day_first: bool | None) -> str | None:
     if _IN_EITHER_ORDER.fullmatch(text):
         order = "%d %m" if day_first else "%m %d"
         formats = () if day_first is None else (f"{order} %Y", f"{order} %y")
-    spaced = re.sub(r"[-/., ]+", " ", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text))
+    text = re.sub(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "", text)
+    spaced = re.sub(r"[-/., ]+", " ", re.sub(r"^(\d{4})(\d\d)(\d\d)(\.0+)?$", r"\1 \2 \3", text))
     for form in formats:
         with suppress(ValueError):
             return str(datetime.strptime(spaced, form).date())  # noqa: DTZ007
@@ -225,7 +222,5 @@ def _iso_clocks(clock: pa.Array) -> pa.Array:
     text = clock.filter(odd)
     for pattern, replacement in _CLOCK_REWRITES:
         text = pc.replace_substring_regex(text, pattern, replacement)
-    twelve_hour = pc.strptime(text, "%I:%M:%S %p", "s", error_is_null=True)
-    return pc.replace_with_mask(
-        clock, odd, pc.coalesce(twelve_hour.cast(pa.time32("s")).cast(pa.string()), text)
-    )
+    twelve_hour = pc.strptime(text, "%I:%M:%S %p", "s", error_is_null=True).cast(pa.time32("s"))
+    return pc.replace_with_mask(clock, odd, pc.coalesce(twelve_hour.cast(pa.string()), text))

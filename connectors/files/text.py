@@ -24,9 +24,8 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
-    encoding = _encoding(source)
     with source.open() as stream:
-        yield io.TextIOWrapper(stream, encoding, errors="replace")
+        yield io.TextIOWrapper(stream, _encoding(source), errors="replace")
 
 
 def head_lines(source: Source, count: int) -> list[str]:

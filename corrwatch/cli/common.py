@@ -31,7 +31,8 @@ WatchName = Annotated[str, typer.Argument(metavar="WATCH", help="A market, or a 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, zip archives or folders.")]
 Symbol = Annotated[str | None, typer.Option(help="The pair or symbol of a file that names none.")]
 Timezone = Annotated[
-    str | None, typer.Option(help="The zone of times that state none, such as Europe/Athens.")
+    str | None,
+    typer.Option(help="The zone of times that state none, such as Europe/Athens or America/New_York+7."),
 ]
 DayFirst = Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")]
 From = Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The first date.")]

@@ -2,7 +2,6 @@
 
 import json
 from typing import Annotated, Any
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 from pydantic_settings import NoDecode
@@ -39,7 +38,9 @@ def flattened(table: Any, prefix: str = "") -> Any:
 
 
 def _known_zone(name: str) -> str:
-    if name not in available_timezones():
+    from connectors.decoding.times import is_zone  # It brings Arrow, which most settings do not need.
+
+    if not is_zone(name):
         raise ValueError(f"{name!r} is not a time zone such as Europe/London")
     return name
 

@@ -21,5 +21,5 @@ def pieces(request, monkeypatch):
     """Runs a test twice: as is, and with blocks so small that a short file streams and spills."""
     if request.param == "in pieces":
         monkeypatch.setattr(text, "BLOCK_BYTES", 50)
-        for name, value in {"RUN_BYTES": 150, "CHUNK_ROWS": 2, "BATCH_ROWS": 4}.items():
+        for name, value in {"RUN_BYTES": 150, "BATCH_ROWS": 4}.items():
             monkeypatch.setattr(sorting, name, value)

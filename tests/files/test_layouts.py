@@ -202,7 +202,7 @@ NONSENSE = "\n".join(f"week {week},KO,1" for week in range(12))
         ("equity", "KO.csv", "Date,Kurs\n2024-01-02,1", {}, "no column for price"),
         ("equity", "KO.csv", "DATE,O,H,L,C,V\n2024-01-02,1,1,1,1,1", {}, "no column for price"),
         ("fx", "EURUSD.csv", "time,spread\n1704189600,1", {}, "no column for bid and ask"),
-        ("equity", "long.csv", "date,stock,close\n2024-01-02,KO,1\n2024-01-02,MO,2", {}, "a symbol column"),
+        ("equity", "long.csv", "date,firm,close\n2024-01-02,KO,1\n2024-01-02,MO,2", {}, "a symbol column"),
         ("equity", "a.csv", "ts,sym,close\n1704189600,KO,1\n1704189900,KO,1", {}, "several closes a day"),
         ("xrp", "a.csv", "time,source,destination,amount\n1704189600,a,b,12", {}, "no column for drops"),
     ],

@@ -29,7 +29,7 @@ def test_sorting_is_stable(pieces, name):
 
 
 def test_spilled_rows_are_not_held_in_memory(monkeypatch):
-    for name, value in {"RUN_BYTES": 400_000, "CHUNK_ROWS": 1000, "BATCH_ROWS": 4000}.items():
+    for name, value in {"RUN_BYTES": 400_000, "BATCH_ROWS": 4000}.items():
         monkeypatch.setattr(sorting, name, value)
     before, held, rows = pa.total_allocated_bytes(), 0, 0
     with closing(sorting.Sorter("key")) as sorter:

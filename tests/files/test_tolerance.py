@@ -166,7 +166,7 @@ BROKEN = {
     "cut.json": (SAVED["array.json"][:-1], "not closed"),
     "typo.json": (json.dumps(RECORDS, indent=2).replace('"NA"', "NA"), "line 9: is not valid JSON"),
     "notes.zip": (zipped({"README.txt": "x"}), "holds no CSV"),
-    "book.xlsx": (SAVED["a.zip"], "save it as CSV"),
+    "book.xlsx": (SAVED["a.zip"], "cannot be read as a workbook"),
     "packed.csv": (SAVED["a.csv.gz"], "is compressed"),
     "noise.csv": (bytes(range(256)) * 9, "has no column"),
 }

@@ -1,23 +1,28 @@
-"""What columns are called, and how each vendor's files differ from ours: a module for each kind of market.
+"""What columns are called, and what vendors' files leave unsaid: a module for each kind of market.
 
-Names are compared in lower case, without spaces or punctuation, so `<DATE>` is `date`. Besides a market's
-own columns there are three helpers: `clock` is a time of day that goes with `date`, `delivered` overrules
-`drops` where it is filled, and `unadjusted` is the close on whose scale `open` is given.
+Names are compared in lower case, without spaces or punctuation, so `<DATE>` is `date`.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-
-class Era(NamedTuple):
-    """From the start of a year on, a file's clock runs so many hours behind a zone's."""
-
-    zone: str
-    hours_behind: int = 0
-    since: int = 1970
-    assumed: bool = False
-    """Whether nobody stated it, so that the user should be told."""
+DECIMALS = ("bid", "ask", "price", "open", "close", "adj_close", "previous_close", "split")
+WHOLE = ("drops", "delivered", "ledger")
+OHLC = "open high low close"
+TIME_NAMES = "unix unixtime unixtimestamp opentime timeopen timestamp datetime localtime timeeet eventtime"
+# No column of such a name is an instrument, nor is any of these or the further words in a file's name.
+FIELD_WORDS = re.compile(
+    r"(ADJ|ADJUSTED|AMOUNT|CHANGE|CLOSE|DATE|DIVIDEND|HIGH|INDEX|MARKETCAP|OPENINT|PERMNO|PRICE|QTY|RET|RETURN"
+    r"|SHARE|SHROUT|SIZE|SPREAD|TOTAL|TURNOVER|VALUE|VOL|VOLUME|VWAP|WEIGHT)S?",
+    re.I,
+)
+FILE_WORDS = re.compile(
+    rf"{FIELD_WORDS.pattern}|(ALL|ASCII|BAR|BOOK|BSE|CLEAN|COPY|CSV|DAILY|DATA|DAY|DUMP|EOD|EQ|EQUITY|EXPORT|FACT"
+    r"|FILE|FOREX|FX|HISTORICAL|HISTORY|INPUT|NASDAQ|NSE|NYSE|OHLC|OHLCV|OUT|OUTPUT|QUOTE|RATE|RAW|ROW|SAMPLE"
+    r"|SHEET|STOCK|STOOQ|TABLE|TAQ|TEMP|TEST|TICK|TMP|TRADE|US|USD|UTC|YAHOO|[DHM]\d+)S?"
+)
 
 
 class Keep(NamedTuple):
@@ -30,22 +35,32 @@ class Keep(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """How a vendor's files are recognised, and what they do not say themselves."""
+
     name: str
     header: str = ""
     """The names that mark the layout or, without a header, all its columns in order."""
     first_row: str = ""
     """For a file without a header: how a row starts, with `|` between its cells."""
-    only_if: str = ""
-    """A pattern that the file's name or one of its first rows must show."""
+    file_name: str = ""
+    """A pattern that the file's name must show as well."""
     columns: dict[str, str] = field(default_factory=dict)
-    """The file's name for a column, and ours, where `FileFormat.spellings` would say otherwise."""
-    clock: tuple[Era, ...] = ()
+    """Names that only this vendor uses so, each with ours; `delivered` overrules `drops` if it is filled."""
+    zone: str | None = None
+    states_zone: bool = False
+    """Whether the header itself says `zone`."""
+    has_bars: bool = False
     day_first: bool | None = None
-    """Settles dates that do not show their order."""
+    adjusted: bool = False
+    """Whether `close` is adjusted, in a file that has no `adj_close`."""
+    signed: bool = False
+    """Whether a minus before a close is only a mark."""
+    local_unix: bool = False
+    """Whether its Unix times count the seconds of a local clock."""
+    stamped_late: int = 0
+    """How long after a bar's start it is stamped, in ns."""
     keep: tuple[Keep, ...] = ()
     unchanged_if_empty: tuple[str, ...] = ()
-    longest_bar: int | None = None
-    """In ns. The vendor stamps a bar with its start, so a longer one would put its close too early."""
 
 
 @dataclass(frozen=True)
@@ -61,23 +76,9 @@ class FileFormat:
     layouts: tuple[Layout, ...]
     wide: str | None = None
     """What the cells hold in a table with a column for each instrument."""
-    stacked: Layout | None = None
-    """Of yfinance's header, which has a row of fields and a row of tickers."""
-    are_instruments: Callable[[Sequence[str]], bool] = lambda names: False
-    """Whether these names in a header are instruments."""
+    longest_bar: int = 0
+    """In ns. A bar is stamped with its start, so a longer one would put its close too early."""
+    instrument_named: Callable[[str], str | None] = lambda name: None
+    """The instrument that a column's name or a cell stands for, if any."""
     instruments_in: Callable[[str], set[str]] = lambda stem: set()
     """Those that a file's name shows."""
-
-
-DECIMALS = ("bid", "ask", "price", "open", "close", "adj_close", "unadjusted", "previous_close", "split")
-WHOLE = ("drops", "delivered", "ledger")
-
-UTC = (Era("UTC"),)
-ASSUMED_UTC = (Era("UTC", assumed=True),)
-
-OHLC = "open high low close"
-TIME_NAMES = "timeutc utctime timestamp datetime gmttime timegmt localtime timeeet dt ts eventtime"
-
-PLAIN = Layout("no vendor")
-LIKE_MESSAGES = replace(PLAIN, clock=ASSUMED_UTC)
-"""Rows that a topic could hold as they are, which must then be read as a topic's would."""
