@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,8 +20,11 @@ from analytics.arrays import Array
 from analytics.equity.epochs import factor, factors
 from analytics.equity.spectrum import spectrum
 from analytics.equity.states import Clustering, fit_states
-from benchmarks.harness import Comparison, Timed, timed
+from benchmarks.harness import Comparison, Timed, timed, within
 from connectors.decoding.sessions import sessions
+from connectors.kafka.embedded import embedded_broker
+from tests.support.product import Corrwatch
+from tests.support.servers import wait_until
 
 Q, SECTORS = 20, 11
 FIRST_DAY = np.datetime64("2012-01-03")
@@ -98,6 +102,7 @@ def commands(returns: Array, size: str, fit: Timed[float], eigenvalues: Array) -
         backfill = timed(lambda: corrwatch("backfill", "equity", "closes.parquet"))
         readings = list(csv.DictReader(corrwatch("export", "equity").splitlines()))
         report = timed(lambda: corrwatch("report", "equity", "--json"))
+        added = new_watch(Path(folder), returns.shape[1], readings[-1]["date"])
 
     np.testing.assert_allclose([float(row["eigenvalue_1"]) for row in readings], eigenvalues, rtol=1e-5)
     assert json.loads(report.answer)["inertia"] <= 1.001 * fit.answer
@@ -108,6 +113,24 @@ def commands(returns: Array, size: str, fit: Timed[float], eigenvalues: Array) -
     ]:
         note = f"{ours.wall:.0f} s against {fit.wall:.0f} s by the clock"
         yield Comparison(f"{work}, {size}", "that one scikit-learn fit", ours.cpu, fit.cpu, target, note=note)
+    yield within(15, f"A new watch of 30 stocks, {len(readings):,} readings", added, "s", "from the restart")
+
+
+def new_watch(folder: Path, symbols: int, last_date: str) -> float:
+    """The seconds from the start of the service until a watch that is new has all its readings."""
+    basket = ",".join(f"S{number:04}" for number in np.linspace(0, symbols - 1, 30, dtype=int))
+    watch = {"watches__book__market": "equity", "watches__book__include": basket}
+    with embedded_broker(["equity.ticks"]) as broker:
+        corrwatch, started = Corrwatch(folder, kafka__brokers=broker, **watch), time.perf_counter()
+        with corrwatch.start("run", "equity") as service:
+
+            def is_done() -> bool:
+                return service.value("waiting_periods", watch="book") == 0
+
+            wait_until(is_done, 600, "the readings", interval=0.25)
+            seconds = time.perf_counter() - started
+    assert corrwatch.export("book")[-1]["date"] == last_date
+    return seconds
 
 
 def write_closes(returns: Array, path: Path) -> None:
