@@ -1,6 +1,9 @@
 """The command line. A command imports what it needs when it runs, so that `--help` is quick."""
 
+import os
+import signal
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -64,7 +67,16 @@ def _options(
     context.obj = config
 
 
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finalizer, and each import runs one."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     tune_process()
     try:
         app(prog_name="corrwatch")

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -65,3 +66,20 @@ def test_no_traceback_and_no_hang(command, seconds, loaded, tmp_path):
                 os.killpg(process.pid, signal.SIGKILL)
         assert not crashed(errors), f"after {delay} s: {errors}"
         assert "no setting" not in errors
+
+
+def test_a_ctrl_c_that_lands_in_a_finalizer_is_not_lost():
+    script = """
+import signal, time, weakref
+from corrwatch.cli import app, main
+
+@app.command()
+def wait():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    time.sleep(60)
+
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "wait"], capture_output=True, text=True, timeout=40)
+    assert (done.returncode, crashed(done.stderr)) == (130, False)
