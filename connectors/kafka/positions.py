@@ -35,7 +35,9 @@ class Progress:
 
     positions: dict[Partition, Position] = field(default_factory=dict)
     unread: dict[Partition, int] | None = None
-    """The partitions that have unread messages, and how many. None while the broker does not answer."""
+    """The partitions that have unread messages, and how many. None while there is `trouble`."""
     drained_at: int = 0
-    """Every message that the broker held at this wall time has been read."""
+    """Every message that the broker held at this wall time has been read. It stands still in `trouble`."""
     losses: tuple[Loss, ...] = ()
+    trouble: str | None = None
+    """One sentence for the user on why these topics cannot be read whole right now. None if they can."""

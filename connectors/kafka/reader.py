@@ -82,6 +82,7 @@ class TopicReader:
         skip_history: bool = False,
     ) -> None:
         self._consumer = connect(Consumer, {"group.id": "corrwatch", **_TUNING, **config, **_OURS_TO_DECIDE})
+        self._brokers = config["bootstrap.servers"]
         self._topics, self._latest_offsets, self._share = topics, latest_offsets, share
         self._positions = {
             partition: position for partition, position in saved.items() if share.has(partition)
@@ -188,7 +189,8 @@ class TopicReader:
 
         answer = self._answer
         if answer is None:
-            return Progress(dict(self._positions), None, self._drained_at, tuple(losses))
+            trouble = f"Kafka at {self._brokers} does not answer."
+            return Progress(dict(self._positions), None, self._drained_at, tuple(losses), trouble)
         # Under load the newest answer is never quite caught up with, so an older one is kept to aim at.
         unread = self._unread(answer)
         if not any(partition.topic in self._topics for partition in answer.extents):
