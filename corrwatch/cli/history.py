@@ -41,10 +41,10 @@ def history(
     store = HistoryStore(url, folder, job, instance or settings.listen)
 
     def update(archive: Archive) -> None:
-        wanted = past_samples(archive, settings.watches.values(), time.time_ns())
-        since = store.replace(wanted)
+        watches, now = settings.watches, time.time_ns()
+        held, since = store.replace(watches, lambda name: past_samples(archive, watches[name], now))
         change = "nothing changed" if since is None else f"written from {iso(since * SECOND)} on"
-        print(f"Prometheus holds {len(wanted):,} past samples of {store.instance}: {change}.", flush=True)
+        print(f"Prometheus holds {held:,} past samples of {store.instance}: {change}.", flush=True)
 
     if not watch:
         with Archive(settings.data_dir) as archive:

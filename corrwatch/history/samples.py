@@ -11,6 +11,7 @@ from corrwatch.clock import DAY, HOUR, SECOND
 from corrwatch.history.store import Point
 from corrwatch.metrics.alerts import ALERT_LABELS, score_families
 from corrwatch.metrics.family import family
+from corrwatch.metrics.operations import watch_family
 from corrwatch.metrics.readings import gauge_families, timestamp_family
 from corrwatch.settings.watches import Watch
 
@@ -20,11 +21,9 @@ MARGIN = 3 * HOUR
 HOLD = 7 * DAY
 
 
-def past_samples(archive: Archive, watches: Iterable[Watch], now: int) -> set[Point]:
+def past_samples(archive: Archive, watch: Watch, now: int) -> set[Point]:
     end = now - MARGIN
-    return {
-        sample for watch in watches for find in (_readings, _alerts) for sample in find(archive, watch, end)
-    }
+    return {*_readings(archive, watch, end), *_alerts(archive, watch, end)}
 
 
 def _alerts(archive: Archive, watch: Watch, end: int) -> Iterator[Point]:
@@ -45,6 +44,7 @@ def _readings(archive: Archive, watch: Watch, end: int) -> Iterator[Point]:
             *gauge_families(watch.kind.name, gauges, {watch.name: structs.replace(day.reading, live={})}),
             *score_families({(*owner, alert): score for alert, score in day.reading.scores.items()}),
             timestamp_family({owner: day}),
+            watch_family([watch]),
         ]
         last = min(end, day.until + HOLD, following.until if following else end)
         yield from _stamped(families, range(day.until, last, DAY))

@@ -9,8 +9,9 @@ import logging
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +42,19 @@ class Point(NamedTuple):
     value: float
 
 
+class Replaced(NamedTuple):
+    samples: int
+    """How many Prometheus now holds."""
+    since: int | None
+    """The time of the first change, if there was any."""
+
+
+class _Change(NamedTuple):
+    since: int
+    digest: int
+    """Of the samples that the watch should then have."""
+
+
 @dataclass(frozen=True)
 class HistoryStore:
     url: str
@@ -54,8 +68,8 @@ class HistoryStore:
         if not shutil.which("promtool"):
             raise InputError("promtool is not on PATH: it comes with Prometheus")
 
-    def read(self) -> set[Point]:
-        reply = self._post("query", query=f"{self._selector}[100y]").json()
+    def read(self, watch: str) -> set[Point]:
+        reply = self._post("query", query=f"{self._selector(watch=watch)}[100y]").json()
         samples = set()
         for series in reply["data"]["result"]:
             metric = series["metric"].pop("__name__")
@@ -63,32 +77,49 @@ class HistoryStore:
             samples |= {Point(metric, labels, int(at), float(value)) for at, value in series["values"]}
         return samples
 
-    def replace(self, wanted: set[Point]) -> int | None:
-        """Make Prometheus hold exactly these samples. Returns the time of the first change, if any."""
-        differences = self.read() ^ wanted
-        if not differences:
-            return None
-        since = min(sample.seconds for sample in differences)
+    def replace(self, watches: Collection[str], samples_of: Callable[[str], set[Point]]) -> Replaced:
+        """Make Prometheus hold exactly the samples of these watches.
+
+        They are compared one watch at a time, which bounds the memory, and a change to one rewrites no other.
+        """
+        changes: dict[str, _Change] = {}
+        held = 0
         # Built inside the data folder, the blocks can move into place whole.
         with tempfile.TemporaryDirectory(prefix="corrwatch-", dir=self.folder) as staging:
-            blocks = self._build_blocks(
-                (sample for sample in wanted if sample.seconds >= since), Path(staging)
-            )
-            self._post("admin/tsdb/delete_series", **{"match[]": self._selector, "start": since})
+            source = Path(staging, "samples.txt")
+            with source.open("w", encoding="utf-8") as file:
+                for watch in {*watches, *self._imported_watches()}:
+                    wanted = samples_of(watch) if watch in watches else set()
+                    held += len(wanted)
+                    if differences := self.read(watch) ^ wanted:
+                        since = min(sample.seconds for sample in differences)
+                        changes[watch] = _Change(since, hash(frozenset(wanted)))
+                        file.writelines(self._lines(one for one in wanted if one.seconds >= since))
+            if not changes:
+                return Replaced(held, None)
+            blocks = self._build_blocks(source) if source.stat().st_size else []
+            for watch, change in changes.items():
+                series = {"match[]": self._selector(watch=watch), "start": change.since}
+                self._post("admin/tsdb/delete_series", **series)
             for block in blocks:
                 block.rename(self.folder / block.name)
         self._post("admin/tsdb/clean_tombstones")
         log.info("Waiting up to a minute for Prometheus to load %d blocks.", len(blocks))
-        self._await(wanted)
-        return since
+        for watch, change in changes.items():
+            self._await(watch, change.digest)
+        return Replaced(held, min(change.since for change in changes.values()))
+
+    def _imported_watches(self) -> set[str]:
+        """The series that version 0.1.0 imported have no watch, which PromQL writes as the empty name."""
+        reply = self._post("series", **{"match[]": self._selector()}).json()
+        return {labels.get("watch", "") for labels in reply["data"]}
 
     @property
     def _identity(self) -> dict[str, str]:
         return {"job": self.job, "instance": self.instance, ORIGIN_LABEL: ORIGIN}
 
-    @property
-    def _selector(self) -> str:
-        return _braces(self._identity)
+    def _selector(self, **labels: str) -> str:
+        return _braces(self._identity | labels)
 
     def _post(self, endpoint: str, **form: Any) -> httpx.Response:
         try:
@@ -101,23 +132,22 @@ class HistoryStore:
             raise InputError(f"Prometheus answered {endpoint} with {reply.status_code}: {reply.text[:200]!r}")
         return reply
 
-    def _build_blocks(self, samples: Iterable[Point], staging: Path) -> list[Path]:
+    def _lines(self, samples: Iterable[Point]) -> Iterator[str]:
         # promtool drops, in silence, a sample that is not later than the one before it.
-        lines = [
-            f"{metric}{_braces(dict(labels) | self._identity)} {value!r} {seconds}\n"
-            for metric, labels, seconds, value in sorted(samples)
-        ]
-        if not lines:
-            return []
-        source = staging / "samples.txt"
-        source.write_text("".join(lines) + "# EOF\n", encoding="utf-8")
+        for (metric, labels), series in groupby(sorted(samples), key=lambda sample: sample[:2]):
+            name = metric + _braces(dict(labels) | self._identity)
+            yield from (f"{name} {sample.value!r} {sample.seconds}\n" for sample in series)
+
+    def _build_blocks(self, source: Path) -> list[Path]:
+        with source.open("a") as file:
+            file.write("# EOF\n")
         command = ["promtool", "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=8760h"]
-        done = subprocess.run([*command, source, staging], capture_output=True, text=True)
+        done = subprocess.run([*command, source, source.parent], capture_output=True, text=True)
         if done.returncode:
             raise InputError(f"promtool could not write blocks in {self.folder}: {done.stderr.strip()}")
-        return [meta.parent for meta in staging.glob("*/meta.json")]
+        return [meta.parent for meta in source.parent.glob("*/meta.json")]
 
-    def _await(self, wanted: set[Point]) -> None:
+    def _await(self, watch: str, digest: int) -> None:
         """A block that is not loaded yet would escape the next run's deletion."""
         until_loaded = Retrying(
             retry=retry_if_not_result(bool) | retry_if_exception_type(InputError),
@@ -125,7 +155,7 @@ class HistoryStore:
             stop=stop_after_delay(LOAD_SECONDS),
         )
         try:
-            until_loaded(lambda: self.read() == wanted)
+            until_loaded(lambda: hash(frozenset(self.read(watch))) == digest)
         except RetryError as error:
             raise InputError(
                 f"Prometheus does not show the history: is {self.folder} its data folder, "

@@ -1,13 +1,14 @@
 """How the service itself is doing."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib.metadata import version
 
 from prometheus_client import Metric
 
 from corrwatch.clock import SECOND
 from corrwatch.metrics.family import family
+from corrwatch.settings.watches import Watch
 from corrwatch.status import MarketStatus, WatchStatus
 from corrwatch.view import Current, ServiceView
 
@@ -36,12 +37,7 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     flags = (str(view.simulated).lower(), str(view.replay).lower())
     yield family("info", "The running service.", "version simulated replay", [(_VERSION, *flags, 1)])
     owners = {name: (watch.market.name, name) for name, watch in view.settings.watches.items()}
-    yield family(
-        "watch_info",
-        "1 for each watch.",
-        "market watch kind",
-        [(*owners[name], watch.kind.name, 1) for name, watch in view.settings.watches.items()],
-    )
+    yield watch_family(view.settings.watches.values())
     yield family(
         "rows_total",
         "Rows offered to the archive: used, ignored as not wanted, or rejected as faulty.",
@@ -86,6 +82,11 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     yield family("archive_bytes", "The size of the archive.", "", [(archive.database.size(),)])
     free = shutil.disk_usage(view.settings.data_dir).free
     yield family("disk_free_bytes", "Free space on the archive's disk.", "", [(free,)])
+
+
+def watch_family(watches: Iterable[Watch]) -> Metric:
+    rows = [(watch.market.name, watch.name, watch.kind.name, 1) for watch in watches]
+    return family("watch_info", "1 for each watch.", "market watch kind", rows)
 
 
 def _warmup(current: Current) -> dict[str, float]:
