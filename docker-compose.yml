@@ -115,6 +115,8 @@ services:
     environment:
       DEMO: ${DEMO:-1}
       PROMETHEUS_URL: http://prometheus:9090
+      PAGE_URL: ${PAGE_URL:-}
+      GRAFANA_URL: ${GRAFANA_URL:-}
       ALERT_WEBHOOK_URL: ${ALERT_WEBHOOK_URL:-}
       ALERT_SLACK_URL: ${ALERT_SLACK_URL:-}
       ALERT_EMAIL: ${ALERT_EMAIL:-}

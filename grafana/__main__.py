@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from grafana.board import Site
 from grafana.files import generated
+from grafana.site import Site
 
 
 def main(

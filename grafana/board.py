@@ -1,14 +1,26 @@
-"""The frame around a dashboard's panels: variables, links and annotations."""
+"""A dashboard as it is declared, and the frame around its panels: variables, links and marks."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from grafana_foundation_sdk.builders import dashboard as build
 from grafana_foundation_sdk.models import dashboard
 
-from corrwatch.history import ORIGIN
-from grafana.panels import DATASOURCE, Panel
-from grafana.queries import past, peak, selector
+from grafana import variables
+from grafana.panels import DATASOURCE, Line, Panel
+from grafana.site import Site
+
+
+class Mark(NamedTuple):
+    """Vertical lines on every chart of a dashboard."""
+
+    name: str
+    colour: str
+    expression: str
+    title: str
+    dated: bool = False
+    """A mark stands at the time that its value names, in milliseconds."""
 
 
 @dataclass(frozen=True)
@@ -17,58 +29,60 @@ class Board:
     title: str
     description: str
     since: str
+    variables: Sequence[build.QueryVariable]
     panels: Sequence[Panel]
-    alerts: Mapping[str, Panel]
-    """The panel to which each of these alerts' notifications link."""
-    annotated: str
-    """A matcher for the alerts that are drawn on its charts."""
+    other_alerts: Panel
+    """The panel to which a notification links if its alert is not in `alerts`."""
+    alerts: Mapping[str, Panel] = field(default_factory=dict)
+    marks: Sequence[Mark] = ()
+    for_each_watch: Sequence[Panel] = ()
+    """A row under the panels that Grafana repeats for each chosen watch."""
+    page: str = ""
+    """The path of its counterpart on the service's page."""
 
     def panel_id(self, panel: Panel) -> int:
-        return self.panels.index(panel) + 1
+        return [*self.panels, *self.for_each_watch].index(panel) + 1
 
 
-@dataclass(frozen=True)
-class Site:
-    """Where the dashboards and rules will run."""
+class Headline(NamedTuple):
+    """A kind's part in one chart of the overview."""
 
-    job: str = "corrwatch"
-    instance: str = ".+"
-    datasource: str = "prometheus"
-    page_url: str = "http://127.0.0.1:9464"
-    grafana_url: str = "http://127.0.0.1:3000"
-    simulated: bool = False
-
-    @property
-    def tag(self) -> str:
-        return "corrwatch-demo" if self.simulated else "corrwatch"
-
-    def uid(self, board: Board) -> str:
-        return f"{self.tag}-{board.name}"
+    description: str
+    lines: Sequence[Line]
 
 
-# A simulated day lasts seconds, so the demo has dashboards of its own, which look back minutes.
-DEMO = Site(job="corrwatch-demo", page_url="http://127.0.0.1:9465", simulated=True)
+class OverviewRow(NamedTuple):
+    """What the overview draws for each watch of a kind."""
+
+    indicator: Headline
+    alert: Headline
+    """The score of its most urgent alert, against the threshold."""
 
 
-def render(board: Board, site: Site) -> dashboard.Dashboard:
+def render(board: Board, site: Site, boards: Iterable[Board]) -> dashboard.Dashboard:
+    """`boards` are those that it links to."""
     frame = (
         build.Dashboard(f"{board.title} (SIMULATED)" if site.simulated else board.title)
-        .uid(site.uid(board))
+        .uid(site.uid(board.name))
         .description(board.description)
         .tags([site.tag])
         .timezone("utc")
         .time("now-10m" if site.simulated else f"now-{board.since}", "now")
         .refresh("10s" if site.simulated else "1m")
         .tooltip(dashboard.DashboardCursorSync.CROSSHAIR)
-        .variables(list(_variables(site)))
-        .links(list(_links(site)))
-        .annotations(list(_annotations(board)))
+        .variables([*variables.of_every_board(site), *board.variables])
+        .links(list(_links(board, site, boards)))
+        .annotations([_annotation(mark) for mark in board.marks])
     )
     for panel in board.panels:
-        # The frame places a panel only if it has no place yet, and a board is rendered more than once.
-        size = panel.build().grid_pos
-        assert size
-        frame.with_panel(panel.id(board.panel_id(panel)).grid_pos(dashboard.GridPos(h=size.h, w=size.w)))
+        frame.with_panel(_unplaced(panel).id(board.panel_id(panel)))
+    if board.for_each_watch:
+        frame.with_row(build.Row("$watch").repeat("watch").id(board.panel_id(board.for_each_watch[-1]) + 1))
+        # A series' label `kind` is the name of its dashboard.
+        url = f"/d/{site.uid('${__field.labels.kind}')}?{variables.KEPT}&var-watch=$watch"
+        board.for_each_watch[0].data_links([build.DashboardLink("Its dashboard").url(url)])
+    for panel in board.for_each_watch:
+        frame.with_panel(_unplaced(panel).id(board.panel_id(panel)))
     built = frame.build()
     for link in built.links or ():
         # The SDK's default hides a link in a menu, and its type allows no other.
@@ -76,55 +90,29 @@ def render(board: Board, site: Site) -> dashboard.Dashboard:
     return built
 
 
-def _variables(site: Site) -> Iterator[build.DatasourceVariable | build.QueryVariable]:
-    yield (
-        build.DatasourceVariable("datasource")
-        .label("Data source")
-        .type("prometheus")
-        .current(dashboard.VariableOption(text=site.datasource, value=site.datasource))
-    )
-    # The first is there during warm-up, the second in years that only history covers.
-    ours = '__name__=~"corrwatch_info|corrwatch_reading_timestamp_seconds"'
-    yield _label("job", ours).current(dashboard.VariableOption(text=site.job, value=site.job))
-    yield _label("instance", f'{ours}, job="$job"')
+def _unplaced(panel: Panel) -> Panel:
+    """The frame places a panel only if it has no place yet, and a board is rendered more than once."""
+    size = panel.build().grid_pos
+    assert size
+    return panel.grid_pos(dashboard.GridPos(h=size.h, w=size.w))
 
 
-def _label(name: str, matchers: str) -> build.QueryVariable:
-    return (
-        build.QueryVariable(name)
-        .label(name.capitalize())
-        .datasource(DATASOURCE)
-        .query(f"label_values({{{matchers}}}, {name})")
-        .refresh(dashboard.VariableRefresh.ON_DASHBOARD_LOAD)
-        .sort(dashboard.VariableSort.ALPHABETICAL_ASC)
-    )
-
-
-def _links(site: Site) -> Iterator[build.DashboardLink]:
+def _links(board: Board, site: Site, boards: Iterable[Board]) -> Iterator[build.DashboardLink]:
     kind = dashboard.DashboardLinkType
-    yield build.DashboardLink("Dashboards").type(kind.DASHBOARDS).tags([site.tag]).include_vars(True)
-    yield build.DashboardLink("The service's page").type(kind.LINK).url(site.page_url).target_blank(True)
+    for other in boards:
+        if other is not board:
+            url = f"d/{site.uid(other.name)}?{variables.KEPT}"
+            yield build.DashboardLink(other.title).type(kind.LINK).icon("dashboard").url(url)
+    page = build.DashboardLink("The service's page").type(kind.LINK).url(site.page_url + board.page)
+    yield page.target_blank(True)
     if site.simulated:
         yield build.DashboardLink("Real data").type(kind.DASHBOARDS).tags([Site().tag]).as_dropdown(True)
 
 
-def _annotations(board: Board) -> Iterator[build.AnnotationQuery]:
-    raised = peak("alert_active", board.annotated, by="market, alert")
-    yield _annotation("Alerts", "red", f"{raised} > 0", "{{alert}} was up")
-
-    # With `use_value_for_time`, a mark stands at the time that its value names, in milliseconds.
-    events = selector("alert_event_timestamp_seconds", board.annotated, origin=ORIGIN)
-    met = f"1000 * max by (market, alert) (last_over_time({events}[$__rate_interval]))"
-    yield _annotation("Alerts in history", "orange", met, "{{alert}}: the rule was met").use_value_for_time(
-        True
+def _annotation(mark: Mark) -> build.AnnotationQuery:
+    query = (
+        build.AnnotationQuery().name(mark.name).datasource(DATASOURCE).enable(True).icon_color(mark.colour)
     )
-    if board.name == "equity":
-        refits = f"1000 * ({past('equity_model_timestamp_seconds')})"
-        yield _annotation("Refits", "blue", refits, "Refit: states may be renumbered").use_value_for_time(
-            True
-        )
-
-
-def _annotation(name: str, colour: str, expression: str, title: str) -> build.AnnotationQuery:
-    query = build.AnnotationQuery().name(name).datasource(DATASOURCE).enable(True).icon_color(colour)
-    return query.expr(expression).title_format(title).tag_keys("market")
+    return (
+        query.expr(mark.expression).title_format(mark.title).tag_keys("watch").use_value_for_time(mark.dated)
+    )

@@ -1,33 +1,20 @@
 """The alert catalogue as rules for Grafana and for Prometheus. Both send the same words.
 
-The service judges the alerts, so a rule only tests a gauge. Values and drivers are looked up beside it:
-as labels of the alert they would make each change a new notification.
+The service judges the alerts, so a rule only tests a gauge. Both servers tell notifications apart by their
+labels. So a market alert fires on each notice, which is a series of its own and carries its sentence. An
+operational alert fires for as long as it is up, and its sentence is looked up beside it.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 from corrwatch.alerts.catalogue import Entry
-from grafana.board import Site
-from grafana.boards import BOARDS
+from grafana.boards import BOARDS, operations
 from grafana.catalogue import CATALOGUE
+from grafana.site import Site
 
 DOWN = "service_down"
-NAMED_DRIVERS = (1, 2, 3)
-KEY = "job, instance, market, alert"
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """A series that the notification reads as `$name`. One that does not exist has the label `absent`."""
-
-    name: str
-    metric: str
-    matchers: str = ""
-    offset: str = ""
-
-    def query(self, scope: str) -> str:
-        return f"corrwatch_{self.metric}{{{scope}{self.matchers}}}{self.offset}"
+KEY = "job, instance, market, watch, alert"
 
 
 @dataclass(frozen=True)
@@ -35,120 +22,29 @@ class Rule:
     entry: Entry
     site: Site
 
-    @property
-    def scope(self) -> str:
-        return f'job="{self.site.job}", instance=~"{self.site.instance}"'
-
-    @property
-    def gauge(self) -> str:
-        """Above zero while the alert is up."""
-        if self.entry.name == DOWN:
-            return f"max by (job, instance) (1 - up{{{self.scope}}}) or absent(up{{{self.scope}}})"
-        # Looking back bridges a restart, which would otherwise end the alert and raise it again.
-        active = f'corrwatch_alert_active{{{self.scope}, alert="{self.entry.name}"}}'
-        return f"max by ({KEY}, severity) (last_over_time({active}[5m]))"
-
-    @property
-    def common(self) -> dict[str, Any]:
-        """The other alerts take their severity from the gauge, since it is a setting of the service."""
-        if self.entry.name == DOWN:
-            return {"for": "2m", "labels": {"severity": self.entry.severity, "alert": DOWN}}
-        return {"for": "0s"}
-
-    @property
-    def panel(self) -> tuple[str, int]:
-        (board,) = (board for board in BOARDS.values() if self.entry.name in board.alerts)
-        return self.site.uid(board), board.panel_id(board.alerts[self.entry.name])
-
-    @property
-    def values(self) -> list[Lookup]:
-        if self.entry.name in (DOWN, "test"):
-            return []
-        return [Lookup("score", "alert_raised_value"), Lookup("threshold", "alert_raised_threshold")]
-
-    @property
-    def drivers(self) -> list[Lookup]:
-        ranks = NAMED_DRIVERS if self.entry.kind else ()
-        return [Lookup(f"driver{rank}", "alert_driver", f', rank="{rank}"') for rank in ranks]
-
-    @property
-    def news(self) -> list[Lookup]:
-        return [Lookup("news", "alert_news")] if self.entry.kind == "fx" else []
-
-    @property
-    def lookups(self) -> list[Lookup]:
-        return self.values + self.drivers + self.news + self.day
-
-    @property
-    def day(self) -> list[Lookup]:
-        # A period that ends at midnight belongs to the day before.
-        return [Lookup("day", "alert_event_timestamp_seconds", offset=" - 1")] if self.entry.kind else []
-
-    def annotations(self, bind: dict[Lookup, str]) -> dict[str, str]:
-        """`bind` says how a template gets each lookup, as an object with `.Value` and `.Labels`."""
-
-        def where_found(lookups: list[Lookup], text: str, otherwise: str = "") -> str:
-            bindings = "".join(f"{{{{ ${lookup.name} := {bind[lookup]} }}}}" for lookup in lookups)
-            absent = f'{{{{ if index ${lookups[0].name}.Labels "absent" }}}}'
-            return f"{bindings}{absent}{otherwise}{{{{ else }}}}{text}{{{{ end }}}}"
-
-        entry, site = self.entry, self.site
-        summary = entry.title + (
-            " ({{ $labels.market }})" if entry.operational and entry.scope != "service" else ""
-        )
-        if self.values:
-            numbers = (
-                '{{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}'
-            )
-            summary += where_found(self.values, f": {numbers}")
-        for index, lookup in enumerate(self.drivers):
-            summary += where_found(
-                [lookup], f"{';' if index else ', driven by'} {{{{ ${lookup.name}.Labels.driver }}}}"
-            )
-        if self.news:
-            summary += where_found(self.news, ", after scheduled news: {{ $news.Labels.event }}")
-        page = site.page_url
-        if self.day:
-            date = '{{ $day.Value | humanizeTimestamp | printf "%.10s" }}'
-            page += f"/day/{entry.kind}/{where_found(self.day, date, 'latest')}"
-        uid, panel = self.panel
-        variables = (
-            "var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}"
-        )
-        return {
-            "summary": summary,
-            "description": f"{entry.meaning} {entry.action}",
-            "panel_url": f"{site.grafana_url}/d/{uid}?viewPanel={panel}&{variables}",
-            "page_url": page,
-            "runbook_url": f"{site.page_url}/runbook#{entry.name}",
-        }
-
     def for_prometheus(self) -> dict[str, Any]:
-        scope = f'job=%q, instance=%q, market=%q, alert="{self.entry.name}"'
-        bind = {
-            lookup: f"printf `{lookup.query(scope)} or on () {_absent('vector(0)')}` "
-            "$labels.job $labels.instance $labels.market | query | first"
-            for lookup in self.lookups
-        }
-        rule = {"alert": self.entry.name, "expr": f"({self.gauge}) > 0"}
-        return rule | self.common | {"annotations": self.annotations(bind)}
+        lookup = f'corrwatch_alert_summary{{job=%q, instance=%q, watch=%q, alert="{self.entry.name}"}}'
+        found = f"printf `{lookup} or on () vector(0)` $labels.job $labels.instance $labels.watch"
+        rule = {"alert": self.entry.name, "expr": f"({self._gauge}) > 0"}
+        return rule | self._common | {"annotations": self._annotations(f"({found} | query | first)")}
 
     def for_grafana(self) -> dict[str, Any]:
-        # Grafana gives a template the series whose labels include the alert's, and one empty query makes
-        # the whole rule "no data". So each lookup is joined to the gauge, and falls back on it.
-        joined = {
-            lookup.name: f"0 * {self.gauge} + on ({KEY}) group_left (driver, event) "
-            f"({lookup.query(self.scope)}) or on ({KEY}) {_absent(self.gauge)}"
-            for lookup in self.lookups
-        }
+        queries = {"gauge": self._gauge}
+        if self._looks_up:
+            # Grafana gives a template the series whose labels include the alert's, and one empty query makes
+            # the whole rule "no data". So the lookup is joined to the gauge, and falls back on it.
+            lookup = f"topk by ({KEY}) (1, {self._series('alert_summary')})"
+            queries["sentence"] = (
+                f"{self._gauge} * on ({KEY}) group_left (summary) {lookup} or on ({KEY}) {self._gauge}"
+            )
         above_zero = [{"evaluator": {"type": "gt", "params": [0]}}]
-        uid, panel = self.panel
+        uid, panel = self._panel
         return {
             "uid": f"corrwatch-{self.entry.name}",
             "title": self.entry.title,
             "condition": "firing",
             "data": [
-                *(self._query(name, query) for name, query in {"gauge": self.gauge, **joined}.items()),
+                *(self._query(name, query) for name, query in queries.items()),
                 _expression("last", type="reduce", expression="gauge", reducer="last"),
                 _expression("firing", type="threshold", expression="last", conditions=above_zero),
             ],
@@ -157,9 +53,68 @@ class Rule:
             "execErrState": "Alerting" if self.entry.name == DOWN else "KeepLast",
             "dashboardUid": uid,
             "panelId": panel,
-            **self.common,
-            "annotations": self.annotations({lookup: f"$values.{lookup.name}" for lookup in self.lookups})
+            **self._common,
+            "annotations": self._annotations("$values.sentence")
             | {"__dashboardUid__": uid, "__panelId__": str(panel)},
+        }
+
+    @property
+    def _scope(self) -> str:
+        return f'job="{self.site.job}", instance=~"{self.site.instance}"'
+
+    def _series(self, metric: str) -> str:
+        return f'corrwatch_{metric}{{{self._scope}, alert="{self.entry.name}"}}'
+
+    @property
+    def _gauge(self) -> str:
+        """Above zero while the rule fires."""
+        if self.entry.name == DOWN:
+            return f"max by (job, instance) (1 - up{{{self._scope}}}) or absent(up{{{self._scope}}})"
+        metric, labels = "alert_active", f"{KEY}, severity"
+        if not self.entry.operational:
+            metric, labels = "alert_notice", f"{labels}, notice, day, summary"
+        # Looking back bridges a restart, which would otherwise end the alert and send it again.
+        return f"max by ({labels}) (last_over_time({self._series(metric)}[5m]))"
+
+    @property
+    def _looks_up(self) -> bool:
+        return self.entry.operational and self.entry.name != DOWN
+
+    @property
+    def _common(self) -> dict[str, Any]:
+        """The other alerts take their severity from the gauge, since it is a setting of the service."""
+        if self.entry.name == DOWN:
+            return {"for": "2m", "labels": {"severity": self.entry.severity, "alert": DOWN}}
+        return {"for": "0s"}
+
+    @property
+    def _panel(self) -> tuple[str, int]:
+        board = BOARDS[self.entry.kind] if self.entry.kind else operations.BOARD
+        panel = board.alerts.get(self.entry.name, board.other_alerts)
+        return self.site.uid(board.name), board.panel_id(panel)
+
+    def _annotations(self, lookup: str) -> dict[str, str]:
+        """`lookup` is how a template gets the series with an operational alert's sentence."""
+        entry, site, watch = self.entry, self.site, "{{ $labels.watch }}"
+        summary, page = entry.title, site.page_url
+        choices = (
+            "var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}"
+        )
+        if entry.scope != "service":
+            summary += f" ({watch})"
+            page += f"/#{watch}" if entry.operational else f"/day/{watch}/{{{{ $labels.day }}}}"
+            choices += f"&var-watch={watch}" if entry.scope == "watch" else "&var-market={{ $labels.market }}"
+        if self._looks_up:
+            summary += f'{{{{ with index {lookup}.Labels "summary" }}}}: {{{{ . }}}}{{{{ end }}}}'
+        elif not entry.operational:
+            summary += ": {{ $labels.summary }}"
+        uid, panel = self._panel
+        return {
+            "summary": summary,
+            "description": f"{entry.meaning} {entry.action}",
+            "panel_url": f"{site.grafana_url}/d/{uid}?viewPanel={panel}&{choices}",
+            "page_url": page,
+            "runbook_url": f"{site.page_url}/runbook#{entry.name}",
         }
 
     def _query(self, name: str, query: str) -> dict[str, Any]:
@@ -169,10 +124,6 @@ class Rule:
             "relativeTimeRange": {"from": 600, "to": 0},
             "model": {"refId": name, "expr": query, "instant": True, "range": False},
         }
-
-
-def _absent(series: str) -> str:
-    return f'label_replace({series}, "absent", "yes", "", "")'
 
 
 def _expression(name: str, **model: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from prometheus_client import Metric
 
 from corrwatch.alerts.catalogue import SERVICE
-from corrwatch.clock import SECOND, iso
+from corrwatch.clock import SECOND, iso, to_date
 from corrwatch.metrics.family import Row, family
 from corrwatch.records import MOST_DRIVERS, Alert, Driver, Score
 from corrwatch.settings.service import Settings
@@ -39,13 +39,10 @@ def alert_families(view: ServiceView, current: Mapping[str, Current]) -> Iterato
     since = time.time_ns() - settings.alerts.hold_seconds * SECOND
     yield family(
         "alert_notice",
-        "1 for `alerts.hold_seconds` after an episode opens or escalates. `notice` is its event time.",
-        f"{ALERT_LABELS} severity notice summary",
-        [
-            (*_key(up), up.severity, iso(up.logged.alert.time), up.logged.alert.summary, 1)
-            for up in notices
-            if up.logged.day is not None and (up.logged.raised_at or 0) > since
-        ],
+        "1 for `alerts.hold_seconds` after an episode opens or escalates. `notice` is its event time, "
+        "and `day` its day on the page.",
+        f"{ALERT_LABELS} severity notice day summary",
+        _notice_rows(notices, since),
     )
 
     markets = {name: watch.market.name for name, watch in settings.watches.items()} | {SERVICE: SERVICE}
@@ -67,6 +64,8 @@ def alert_families(view: ServiceView, current: Mapping[str, Current]) -> Iterato
     yield _drivers(
         "alert_driver", "What drove an alert that is up.", {k: a.drivers for k, a in raised.items()}
     )
+    said = [(*key, alert.summary, 1) for key, alert in raised.items()]
+    yield family("alert_summary", "The sentence of an alert that is up.", f"{ALERT_LABELS} summary", said)
     news = [(*key, alert.news, 1) for key, alert in raised.items() if alert.news]
     yield family(
         "alert_news", "The scheduled event behind an alert that is up.", f"{ALERT_LABELS} event", news
@@ -80,6 +79,13 @@ def score_families(scores: Mapping[Key, Score]) -> Iterator[Metric]:
     yield family(
         "alert_threshold", "An alert's threshold; absent until it is armed.", ALERT_LABELS, thresholds
     )
+
+
+def _notice_rows(notices: Sequence[Active], since: int) -> Iterator[Row]:
+    for up in notices:
+        alert, day = up.logged.alert, up.logged.day
+        if day is not None and (up.logged.raised_at or 0) > since:
+            yield *_key(up), up.severity, iso(alert.time), str(to_date(day)), alert.summary, 1
 
 
 def _key(up: Active) -> Key:

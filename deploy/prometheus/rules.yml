@@ -1,51 +1,51 @@
-# Written by `make dashboards` from corrwatch/alerts/catalogue.py. Do not edit.
+# Written by `make dashboards` from the catalogues of alerts. Do not edit.
 groups:
 - name: corrwatch
   rules:
   - alert: fx_anomaly
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'FX correlations are unusual{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="fx_anomaly"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="fx_anomaly"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_anomaly", rank="1"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_anomaly", rank="2"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_anomaly", rank="3"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}{{ $news := printf `corrwatch_alert_news{job=%q, instance=%q, market=%q, alert="fx_anomaly"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $news.Labels "absent" }}{{ else }}, after scheduled news: {{ $news.Labels.event }}{{ end }}'
+      summary: 'FX correlations are unusual ({{ $labels.watch }}): {{ $labels.summary }}'
       description: The currency pairs moved together in a pattern unlike that of the past year. Open the day. Check its coverage first, then the pairs whose correlations moved most, and review the hedges that rely on them. About half of these days follow scheduled news.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/fx/{{ $day := printf `corrwatch_alert_event_timestamp_seconds{job=%q, instance=%q, market=%q, alert="fx_anomaly"} - 1 or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_anomaly
   - alert: fx_volatility_shock
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'FX volatility shock{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="fx_volatility_shock"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="fx_volatility_shock"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_volatility_shock", rank="1"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_volatility_shock", rank="2"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="fx_volatility_shock", rank="3"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}{{ $news := printf `corrwatch_alert_news{job=%q, instance=%q, market=%q, alert="fx_volatility_shock"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $news.Labels "absent" }}{{ else }}, after scheduled news: {{ $news.Labels.event }}{{ end }}'
+      summary: 'FX volatility shock ({{ $labels.watch }}): {{ $labels.summary }}'
       description: In the last hour, a pair moved many times as much as it usually does. Confirm the move in the named pairs on a second source, look for news, and check your exposure to the currency that they share.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/fx/{{ $day := printf `corrwatch_alert_event_timestamp_seconds{job=%q, instance=%q, market=%q, alert="fx_volatility_shock"} - 1 or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_volatility_shock
   - alert: equity_stress
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Equities entered the stress state{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="equity_stress"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="equity_stress"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_stress", rank="1"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_stress", rank="2"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_stress", rank="3"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'Equities entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
       description: Stocks are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/equity/{{ $day := printf `corrwatch_alert_event_timestamp_seconds{job=%q, instance=%q, market=%q, alert="equity_stress"} - 1 or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_stress
   - alert: equity_transition
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_transition"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Equities changed state{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="equity_transition"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="equity_transition"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_transition", rank="1"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_transition", rank="2"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="equity_transition", rank="3"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'Equities changed state ({{ $labels.watch }}): {{ $labels.summary }}'
       description: The pattern of correlations between stocks has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/equity/{{ $day := printf `corrwatch_alert_event_timestamp_seconds{job=%q, instance=%q, market=%q, alert="equity_transition"} - 1 or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_transition
   - alert: xrp_rho_drop
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'XRP network structure weakened{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="xrp_rho_drop"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="xrp_rho_drop"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="xrp_rho_drop", rank="1"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="xrp_rho_drop", rank="2"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := printf `corrwatch_alert_driver{job=%q, instance=%q, market=%q, alert="xrp_rho_drop", rank="3"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'XRP network structure weakened ({{ $labels.watch }}): {{ $labels.summary }}'
       description: 'The regular wallets have stopped moving together, as when their communities break up. Look up the named wallets and the community counts. Treat it as a prompt for research: on the ledger''s payments of 2013 to 2016 the ratio fell with or after the price, not before it.'
-      panel_url: http://127.0.0.1:3000/d/corrwatch-xrp?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/xrp/{{ $day := printf `corrwatch_alert_event_timestamp_seconds{job=%q, instance=%q, market=%q, alert="xrp_rho_drop"} - 1 or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-xrp?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#xrp_rho_drop
   - alert: service_down
     expr: (max by (job, instance) (1 - up{job="corrwatch", instance=~".+"}) or absent(up{job="corrwatch", instance=~".+"})) > 0
@@ -60,64 +60,64 @@ groups:
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#service_down
   - alert: feed_silent
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A feed is silent ({{ $labels.market }}){{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="feed_silent"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="feed_silent"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'A feed is silent ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="feed_silent"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The market is open but its rows are not arriving, so its readings are going stale. Check the producer or `corrwatch feed`, then the broker with `corrwatch check`. Rows that come late still count, and correct the readings.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=10&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=10&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#feed_silent
   - alert: consumer_lag
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'corrwatch is behind Kafka ({{ $labels.market }}){{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="consumer_lag"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="consumer_lag"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'corrwatch is behind Kafka ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="consumer_lag"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Messages wait in Kafka, so periods close late, and a late reading raises nothing. If history is being loaded, wait. If the lag keeps growing, give the service more CPU or more workers before retention deletes what it has not read.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#consumer_lag
   - alert: rejected_rows
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Rows are being rejected ({{ $labels.market }}){{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="rejected_rows"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="rejected_rows"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'Rows are being rejected ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="rejected_rows"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: A producer sends rows that cannot be used, so the readings rest on less data. Read the samples on the page or with `corrwatch check`, mend the producer or the mapping, and send those rows again.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#rejected_rows
   - alert: messages_lost
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Kafka deleted unread messages ({{ $labels.market }}){{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="messages_lost"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="messages_lost"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'Kafka deleted unread messages ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="messages_lost"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`, and lengthen the topic's retention.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#messages_lost
   - alert: reading_overdue
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A reading is overdue ({{ $labels.market }}){{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="reading_overdue"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="reading_overdue"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'A reading is overdue ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="reading_overdue"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The numbers on the dashboards are older than they should be. See on the page what the watch lacks. If it has its data, look at lag and compute time.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#reading_overdue
   - alert: disk_nearly_full
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'The disk is nearly full{{ $score := printf `corrwatch_alert_raised_value{job=%q, instance=%q, market=%q, alert="disk_nearly_full"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ $threshold := printf `corrwatch_alert_raised_threshold{job=%q, instance=%q, market=%q, alert="disk_nearly_full"} or on () label_replace(vector(0), "absent", "yes", "", "")` $labels.job $labels.instance $labels.market | query | first }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'The disk is nearly full{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="disk_nearly_full"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: When the disk fills, the service stops. Free some space, or set `keep_facts_days` so that old facts are deleted.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=13&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#disk_nearly_full
   - alert: test
-    expr: (max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))) > 0
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: Test notification
+      summary: 'Test notification{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="test"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The route from corrwatch to you works. Nothing. It clears by itself.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464

@@ -1,45 +1,54 @@
 """The equity dashboard."""
 
-from grafana.board import Board
+from collections.abc import Callable
+
+from grafana.board import Headline, Mark, OverviewRow
 from grafana.boards import tiles
-from grafana.panels import Line, Panel, bars, chart, number, timeline
+from grafana.panels import Line, bars, chart, number, timeline
 from grafana.queries import now, past
 
-# Five states by default. Any further ones are grey, and keep their numbers.
-STATES = {
+# Watches differ in their number of states, so red is kept for whichever is the highest.
+_STRESS = 100
+_STATES = {
     state: (f"State {state}", colour)
-    for state, colour in enumerate(["blue", "green", "yellow", "orange", "red"], start=1)
-}
+    for state, colour in enumerate(["blue", "green", "yellow", "orange"], start=1)
+} | {_STRESS: ("Stress", "red")}
+_STATE = Line(past("equity_state", peaks=True), "State"), tiles.threshold("equity_stress", "Stress state")
+
+OVERVIEW_ROW = OverviewRow(
+    Headline("Equities: the market state, numbered by rising mean correlation.", _STATE),
+    Headline("Equities: the mean correlation.", [Line(past("equity_mean_correlation"), "Mean correlation")]),
+)
 
 
-def states(width: int) -> Panel:
-    return timeline(
-        "Equities: market state",
-        "The state at each close, numbered by rising mean correlation. Entering the highest raises "
-        "equity_stress. A quarterly refit can renumber the states.",
-        Line(past("equity_state"), "State"),
-        words=STATES,
-        width=width,
-    )
+def _state(query: Callable[..., str], metric: str) -> Line:
+    """A state's number, or `_STRESS` if it is the highest."""
+    state, highest = query(metric), query("alert_threshold", 'alert="equity_stress"')
+    return Line(f"{_STRESS} + 0 * (({state}) >= ({highest})) or {state}", "State")
 
 
-_states = states(24)
+_states = timeline(
+    "Market state",
+    "The state at each close, numbered by rising mean correlation. Entering the highest, Stress, raises "
+    "equity_stress. A quarterly refit can renumber the states.",
+    _state(past, "equity_state"),
+    words=_STATES,
+)
+_refits = f"1000 * ({past('equity_model_timestamp_seconds')})"
 
-BOARD = Board(
+BOARD = tiles.kind_board(
     "equity",
-    "Equities",
     "Market states from the correlations between stocks over the last 20 sessions.",
     since="2y",
     alerts={"equity_stress": _states, "equity_transition": _states},
-    annotated=f'market="equity", {tiles.OF_MARKETS}',
+    marks=[Mark("Refits", "blue", _refits, "Refit: states may be renumbered", dated=True)],
     panels=[
-        *tiles.market_header("equity"),
-        number("State", "The state at the last close.", Line(now("equity_state"), "State"), words=STATES),
+        number("State", "The state at the last close.", _state(now, "equity_state"), words=_STATES),
         number(
             "Provisional state",
             "The state if the latest prices were today's closes. It raises no alert.",
-            Line(now("equity_provisional_state"), "State"),
-            words=STATES,
+            _state(now, "equity_provisional_state"),
+            words=_STATES,
             empty="No live prices",
         ),
         number(
@@ -51,8 +60,7 @@ BOARD = Board(
         chart(
             "State against the stress state",
             "The state at each close, beside the one that raises equity_stress when it is entered.",
-            Line(past("equity_state", peaks=True), "State"),
-            Line(past("alert_threshold", 'alert="equity_stress"'), "Stress state", reference=True),
+            *_STATE,
         ),
         chart(
             "Mean correlation",

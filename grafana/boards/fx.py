@@ -1,47 +1,51 @@
 """The FX dashboard."""
 
-from grafana.board import Board
+from grafana.board import Headline, OverviewRow
 from grafana.boards import tiles
-from grafana.panels import Line, Panel, bars, chart, number
+from grafana.panels import Line, bars, chart, number
 from grafana.queries import now, past, peak
 
 CLOSED = "Closed or warming up"
 
+_SCORE = (
+    Line(past("fx_mahalanobis", peaks=True), "Daily score"),
+    Line(past("fx_threshold"), "Threshold", reference=True),
+)
+_SHOCK = (
+    Line(peak("fx_shock_ratio"), "Last hour"),
+    Line(past("fx_shock_peak", peaks=True), "Highest of the last day"),
+    tiles.threshold("fx_volatility_shock"),
+)
 
-def score(width: int) -> Panel:
-    return chart(
-        "FX: daily score against its threshold",
-        "How far the day's pattern of correlations lies from those of the past year, as a Mahalanobis "
-        "distance. Above the threshold, fx_anomaly is raised.",
-        Line(past("fx_mahalanobis", peaks=True), "Score"),
-        Line(past("fx_threshold"), "Threshold", reference=True),
-        log=True,
-        width=width,
-    )
+OVERVIEW_ROW = OverviewRow(
+    Headline("FX: how far the day's correlations lie from those of the past year.", _SCORE),
+    Headline("FX: the shock ratio.", _SHOCK),
+)
 
-
-_score = score(16)
+_score = chart(
+    "Daily score against its threshold",
+    "How far the day's pattern of correlations lies from those of the past year, as a Mahalanobis "
+    "distance. Above the threshold, fx_anomaly is raised.",
+    *_SCORE,
+    log=True,
+    width=16,
+)
 _shock = chart(
     "Shock ratio against its threshold",
     "The largest ratio of a pair's volatility in the last hour to its usual one, and each day's highest. "
     "Above the threshold, fx_volatility_shock is raised.",
-    Line(peak("fx_shock_ratio"), "Last hour"),
-    Line(past("fx_shock_peak", peaks=True), "Highest of the last day"),
-    Line(past("alert_threshold", 'alert="fx_volatility_shock"'), "Threshold", reference=True),
+    *_SHOCK,
     unit="suffix:×",
     log=True,
     width=16,
 )
 
-BOARD = Board(
+BOARD = tiles.kind_board(
     "fx",
-    "FX",
     "Realized correlations between currency pairs, against a permutation invariant Gaussian model.",
     since="180d",
     alerts={"fx_anomaly": _score, "fx_volatility_shock": _shock},
-    annotated=f'market="fx", {tiles.OF_MARKETS}',
     panels=[
-        *tiles.market_header("fx"),
         number(
             "Nowcast over threshold",
             "The last 24 trading hours' score, as a share of the daily threshold. It raises no alert.",

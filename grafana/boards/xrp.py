@@ -1,40 +1,32 @@
 """The XRP dashboard."""
 
-from grafana.board import Board
+from grafana.board import Headline, OverviewRow
 from grafana.boards import tiles
-from grafana.panels import Line, Panel, chart, number
+from grafana.panels import Line, chart, number
 from grafana.queries import now, past
 
+_RHO = Line(past("xrp_rho_1_1"), "ρ₁¹"), Line(past("xrp_rho_1_1_null"), "Null", reference=True)
+_RATIO = Line(past("xrp_rho_ratio"), "ρ₁¹ / null"), tiles.threshold("xrp_rho_drop")
 
-def rho(width: int) -> Panel:
-    return chart(
-        "XRP: ρ₁¹ against its null",
-        "The correlation tensor's largest singular value, beside the same after reshuffling the weeks. "
-        "The gap between them is the structure in how the regular wallets move.",
-        Line(past("xrp_rho_1_1"), "ρ₁¹"),
-        Line(past("xrp_rho_1_1_null"), "Null", reference=True),
-        width=width,
-    )
-
+OVERVIEW_ROW = OverviewRow(
+    Headline("XRP: how much the regular wallets move as one, beside what chance gives.", _RHO),
+    Headline("XRP: ρ₁¹ over its null, where lower is worse.", _RATIO),
+)
 
 _ratio = chart(
     "ρ₁¹ over its null, against the threshold",
     "Unlike ρ₁¹, this does not grow with the panel. A fall under the threshold raises xrp_rho_drop.",
-    Line(past("xrp_rho_ratio"), "ρ₁¹ / null"),
-    Line(past("alert_threshold", 'alert="xrp_rho_drop"'), "Threshold", reference=True),
+    *_RATIO,
     unit="suffix:×",
     width=16,
 )
 
-BOARD = Board(
+BOARD = tiles.kind_board(
     "xrp",
-    "XRP",
     "The correlation tensor of the weekly networks of XRP payments.",
     since="1y",
     alerts={"xrp_rho_drop": _ratio},
-    annotated=f'market="xrp", {tiles.OF_MARKETS}',
     panels=[
-        *tiles.market_header("xrp"),
         number(
             "ρ₁¹ over its null",
             "1 means that the wallets show no structure.",
@@ -54,7 +46,12 @@ BOARD = Board(
         ),
         _ratio,
         tiles.drivers("What drives it", "The wallets whose part in ρ₁¹ fell most.", "xrp_rho_drop", width=8),
-        rho(12),
+        chart(
+            "ρ₁¹ against its null",
+            "The correlation tensor's largest singular value, beside the same after reshuffling the weeks. "
+            "The gap between them is the structure in how the regular wallets move.",
+            *_RHO,
+        ),
         chart(
             "Spectral gap",
             "The largest singular value less the second.",

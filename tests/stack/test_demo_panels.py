@@ -3,29 +3,31 @@
 import re
 import subprocess
 import time
+from functools import partial
 
 import httpx
 
-from tests.stack.committed import GRAFANA_RULES, dashboards, filled, queries_of, rules
+from flows.markets import KINDS
+from tests.stack.committed import GRAFANA_RULES, choices, dashboards, filled, panels, queries_of, rules
 from tests.support.product import Corrwatch
 
 
 def panel_queries():
     for name, dashboard in dashboards().items():
-        for panel in dashboard["panels"]:
+        for panel in panels(dashboard):
             for target in panel["targets"]:
-                yield f"{name}: {panel['title']}: {target['legendFormat']}", target["expr"]
+                yield (
+                    f"{name}: {panel['title']}: {target['refId']} {target['legendFormat']}",
+                    target["expr"],
+                    name,
+                )
 
 
 def rule_inputs():
+    """The demo raises no operational alert, so those rules show only their gauge at 0."""
     for rule in rules(GRAFANA_RULES):
         for name, query in queries_of(rule).items():
-            yield f"{rule['uid']}: {name}", query
-            # A lookup falls back on its gauge, so its own series is asked for as well.
-            # The exception is scheduled news, since the demo has no calendar.
-            for selector in re.findall(r"\w+{.*?}", query):
-                if not selector.startswith("corrwatch_alert_news"):
-                    yield selector, selector
+            yield f"{rule['uid']}: {name}", query, None
 
 
 def test_every_panel_and_rule_has_data(tmp_path, prometheus):
@@ -36,34 +38,33 @@ def test_every_panel_and_rule_has_data(tmp_path, prometheus):
         demo.wait_for(demo.samples, "the demo")
         start = time.time()
 
-        def has_data(query):
-            return server.query(
-                filled(query, demo.address, 1, scrape=1), start=start, end=time.time(), step=1
+        def has_data(query, dashboard):
+            """For its dashboard's default watch, or else for that of any kind."""
+            return any(
+                server.query(filled(query, demo.address, 1, 1, watch), start=start, end=time.time(), step=1)
+                for watch in ([dashboard] if dashboard in KINDS else KINDS)
             )
 
-        empty = dict([*panel_queries(), *rule_inputs()])
+        empty = {name: query for name, *query in [*panel_queries(), *rule_inputs()]}
         # Some have data only once a planted event has raised its alert.
         while empty and time.time() < start + 180:
             time.sleep(2)
-            empty = {name: query for name, query in empty.items() if not has_data(query)}
+            empty = {name: query for name, query in empty.items() if not has_data(*query)}
         assert list(empty) == []
 
         marked = {
             (name, mark["name"])
             for name, dashboard in dashboards().items()
             for mark in dashboard["annotations"]["list"]
-            if has_data(mark["expr"])
+            if has_data(mark["expr"], name)
         }
-        assert marked >= {("overview", "Alerts"), ("equity", "Refits")}
+        assert marked >= {("fx", "Alerts"), ("equity", "Refits")}
 
-        for variable, value in zip(
-            dashboards()["overview"]["templating"]["list"][1:], ["corrwatch", demo.address], strict=True
-        ):
-            selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-            found = httpx.get(
-                f"{server.url}/api/v1/label/{label}/values", params={"match[]": filled(selector, "", 1)}
-            )
-            assert found.json()["data"] == [value]
+        offered = partial(choices, server, demo.address)
+        assert (offered("fx", "job"), offered("fx", "instance")) == ({"corrwatch"}, {demo.address})
+        assert offered("overview", "watch") == offered("operations", "watch") == {*KINDS, "book"}
+        assert offered("operations", "market") == set(KINDS)
+        assert offered("equity", "watch") == {"equity", "book"}
 
         subprocess.run(["promtool", "check", "metrics"], input=demo.get("/metrics"), text=True, check=True)
         # Prometheus 3 refuses a scrape whose type it does not know.

@@ -1,82 +1,111 @@
-"""From real Kafka through the service, Prometheus and Alertmanager to a webhook."""
+"""From real Kafka through the service, Prometheus and Alertmanager to a webhook.
 
-import re
+The rules and routes are the shipped ones, with their times cut to seconds.
+"""
+
 import time
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import partial
 from urllib.parse import urlsplit
 
+import pytest
+import yaml
+
 from connectors.simulator import fx
-from tests.stack.committed import PROMETHEUS_RULES, dashboards, filled
+from tests.stack.committed import ALERTMANAGER, PROMETHEUS_RULES, word
 from tests.support.components import require
 from tests.support.product import Corrwatch
 from tests.support.servers import Alertmanager, Webhook, wait_until
 
 FIRST = date(2023, 1, 1)
 DAY = timedelta(1)
+HOLD, BRIDGE, REPEAT = 5, 2, 10
+"""In seconds: how long a notice is served, a rule looks back, and a day lasts for Alertmanager."""
 
 
-def tile(server, instance, dashboard, title, at=None):
-    """The word that a tile shows."""
-    panel = next(panel for panel in dashboards()[dashboard]["panels"] if panel["title"] == title)
-    defaults = panel["fieldConfig"]["defaults"]
-    series = server.query(filled(panel["targets"][0]["expr"], instance, 15), time=at or time.time())
-    return (
-        defaults["mappings"][0]["options"][series[0]["value"][1]]["text"] if series else defaults["noValue"]
-    )
+def shortened(path, changes):
+    text = path.read_text()
+    for shipped, short in changes.items():
+        assert shipped in text
+        text = text.replace(shipped, short)
+    return text
 
 
-def test_only_a_fresh_shock_a_test_and_an_outage_reach_the_webhook(
-    tmp_path, kafka, topic, prometheus, servers, file_of
-):
+@pytest.fixture
+def webhook(servers):
+    return servers(Webhook())
+
+
+@pytest.fixture
+def watching(tmp_path, prometheus, servers, webhook):
+    """`watching(address)` starts a Prometheus whose alerts go through Alertmanager to the webhook."""
     require(Alertmanager.installed(), "Alertmanager is not on PATH")
+    rules = tmp_path / "rules.yml"
+    rules.write_text(shortened(PROMETHEUS_RULES, {"for: 2m": "for: 2s", "[5m]": f"[{BRIDGE}s]"}))
+    routes = {
+        "http://webhook.invalid/": webhook.url,
+        "group_wait: 10s": "group_wait: 0s\n  group_interval: 1s",
+        "group_wait: 30s": "group_wait: 3s",
+        "group_interval: 1m": "group_interval: 1s",
+        "repeat_interval: 24h": f"repeat_interval: {REPEAT}s",
+    }
+    config = yaml.safe_load(shortened(ALERTMANAGER, routes))
+    alertmanager = servers(Alertmanager(tmp_path / "alertmanager", config))
+    return partial(prometheus, rule_files=[rules], alertmanager=alertmanager.address)
+
+
+def test_each_fresh_notice_is_told_once_and_an_outage_until_it_ends(
+    tmp_path, kafka, topic, watching, webhook, file_of
+):
     simulation = fx.simulate(FIRST, date(2023, 8, 31))
     old_shock, *_, shock = (event for event in simulation.planted if event.alert == fx.SHOCK)
     corrwatch = Corrwatch(
-        tmp_path, kafka__brokers=kafka.address, fx__native_topic=topic(), alerts__hold_seconds=6
+        tmp_path,
+        kafka__brokers=kafka.address,
+        fx__native_topic=topic(),
+        watches__book__market="fx",
+        equity__enabled=False,
+        alerts__hold_seconds=HOLD,
+        alerts__severity__fx_anomaly="off",
     )
     corrwatch("backfill", "fx", file_of(simulation, FIRST, shock.day - DAY))
     assert any(row["time"].startswith(str(old_shock.day)) for row in corrwatch.export("alerts"))
 
-    rules = tmp_path / "rules.yml"
-    rules.write_text(PROMETHEUS_RULES.read_text().replace("for: 2m", "for: 2s"))
-    webhook = servers(Webhook())
-    alertmanager = servers(Alertmanager(tmp_path / "alertmanager", webhook.url))
-
     def heard(status, alert):
         return wait_until(lambda: webhook.alerts(status, alertname=alert), 120, f"{alert} {status}")[0]
 
-    with corrwatch.start("run", "fx", "xrp") as service:
+    def messages():
+        return [body["alerts"] for body in webhook.received if body["receiver"] == "corrwatch-notices"]
+
+    with corrwatch.start("run") as service:
         service.wait_for(lambda: service.value("fx_mahalanobis"), "the backfill's reading")
-        server = prometheus(service.address, rule_files=[rules], alertmanager=alertmanager.address)
-        shown = partial(tile, server, service.address)
+        server = watching(service.address)
+        shown = partial(word, server, service.address, "overview")
         corrwatch("check", "--test-alert", check=False)
-        heard("firing", "test")
+        assert heard("firing", "test")["annotations"]["summary"].endswith("Nothing is wrong.")
         # The test came down the same route after the backfill, so the old crises have had their chance.
-        assert webhook.alerts("firing", market="fx") == []
-        assert (shown("overview", "FX"), shown("overview", "XRP")) == ("Normal", "Warming up")
-        wait_until(lambda: shown("fx", "Its data") == "Sound")
+        assert not server.query(f'ALERTS{{alertname="{fx.SHOCK}"}}[1h]')
+        assert shown("Now", "xrp") == "Warming up"
     assert heard("firing", "service_down")["labels"]["severity"] == "critical"
-    assert (shown("overview", "Service"), shown("overview", "FX")) == ("Down", "Unknown")
+    assert (shown("Service"), shown("Now", "fx")) == ("Down", "Unknown")
 
-    with corrwatch.start("run", "fx", "--replay") as service:
-        corrwatch("publish", "fx", file_of(simulation, shock.day, shock.day + DAY))
-        alert = heard("firing", fx.SHOCK)
-        sent = alert["annotations"]
-        assert shown("overview", "FX", datetime.fromisoformat(alert["startsAt"]).timestamp()) == "Critical"
-        [logged] = [
-            row for row in corrwatch.export("alerts") if (row["alert"], row["status"]) == (fx.SHOCK, "raised")
-        ]
-        value, threshold, drivers = re.fullmatch(
-            r"FX volatility shock: (\S+) against a threshold of (\S+), driven by (.+)", sent["summary"]
-        ).groups()
-        assert (value, threshold) == (f"{float(logged['value']):.4g}", f"{float(logged['threshold']):.4g}")
-        assert set(drivers.split("; ")[: len(shock.drivers)]) == set(shock.drivers)
-
-        day, runbook = urlsplit(sent["page_url"]), urlsplit(sent["runbook_url"])
-        assert day.path == f"/day/fx/{shock.day}"
-        assert shock.drivers[0] in service.get(day.path)
-        assert f'id="{runbook.fragment}"' in service.get(runbook.path)
-
-        heard("resolved", fx.SHOCK)
+    with corrwatch.start("run", "--replay") as service:
         heard("resolved", "service_down")
+        corrwatch("publish", "fx", file_of(simulation, shock.day, shock.day))
+        heard("firing", fx.SHOCK)
+        # The notices end, and more than a day goes by.
+        time.sleep(HOLD + BRIDGE + REPEAT)
+        assert not server.query(f'ALERTS{{alertname="{fx.SHOCK}"}}')
+
+        (message,) = messages()
+        assert sorted(alert["labels"]["watch"] for alert in message) == ["book", "fx"]
+        raised = [row for row in corrwatch.export("alerts") if row["status"] == "raised"]
+        for alert in message:
+            watch, sent = alert["labels"]["watch"], alert["annotations"]
+            row = next(row for row in raised if row["time"] == alert["labels"]["notice"])
+            assert sent["summary"] == f"FX volatility shock ({watch}): {row['summary']}"
+            day, runbook = urlsplit(sent["page_url"]), urlsplit(sent["runbook_url"])
+            assert day.path == f"/day/{watch}/{shock.day}"
+            assert shock.drivers[0] in service.get(day.path)
+            assert f'id="{runbook.fragment}"' in service.get(runbook.path)
+    assert not webhook.alerts("resolved", alertname=fx.SHOCK)

@@ -11,17 +11,17 @@ import pytest
 import yaml
 
 from grafana.catalogue import CATALOGUE
-from tests.stack.committed import GRAFANA_RULES, PROMETHEUS_RULES, dashboards, queries_of, rules
+from tests.stack.committed import GRAFANA_RULES, PROMETHEUS_RULES, dashboards, queries_of, rules, titled
 from tests.support.components import require_program
 from tests.support.servers import ROOT
 
 TARGET = {"job": "corrwatch", "instance": "host:9464"}
 PAGE = "http://127.0.0.1:9464"
 PANELS = {
-    "fx_anomaly": "FX: daily score against its threshold",
+    "fx_anomaly": "Daily score against its threshold",
     "fx_volatility_shock": "Shock ratio against its threshold",
-    "equity_stress": "Equities: market state",
-    "equity_transition": "Equities: market state",
+    "equity_stress": "Market state",
+    "equity_transition": "Market state",
     "xrp_rho_drop": "ρ₁¹ over its null, against the threshold",
     "service_down": "Service",
     "feed_silent": "Age of the newest row",
@@ -30,14 +30,14 @@ PANELS = {
     "messages_lost": "Lost messages",
     "reading_overdue": "Age of the latest reading",
     "disk_nearly_full": "Disk",
-    "test": "Operational alerts",
 }
+SENTENCE = "EUR/GBP & {{ 1 }} moved 63.9 times as much as usual."
 
 
 def twin(rule):
     queries = queries_of(rule)
     annotations = {
-        name: re.sub(r"\$values\.(\w+)", lambda found: f"query `{queries[found[1]]}` | first", template)
+        name: re.sub(r"\$values\.(\w+)", lambda found: f"(query `{queries[found[1]]}` | first)", template)
         for name, template in rule["annotations"].items()
         if not name.startswith("__")
     }
@@ -83,59 +83,81 @@ def series(metric, values, **labels):
     return {"series": f"{metric}{{{pairs}}}", "values": values}
 
 
-def notification(name, summary, page="", target=TARGET, **labels):
+def notification(name, summary, page="", choice="", /, target=TARGET, **labels):
     entry = CATALOGUE[name]
-    board = dashboards()[entry.market or "operations"]
-    (panel,) = (panel["id"] for panel in board["panels"] if panel["title"] == PANELS[name])
-    variables = f"var-job=corrwatch&var-instance={target.get('instance', '').replace(':', '%3A')}"
+    board = entry.kind or "operations"
+    panel = titled(board, PANELS.get(name, "Alerts" if entry.kind else "Operational alerts"))["id"]
+    variables = f"var-job=corrwatch&var-instance={target.get('instance', '').replace(':', '%3A')}{choice}"
     annotations = {
         "summary": summary,
         "description": f"{entry.meaning} {entry.action}",
-        "panel_url": f"http://127.0.0.1:3000/d/{board['uid']}?viewPanel={panel}&{variables}",
+        "panel_url": f"http://127.0.0.1:3000/d/{dashboards()[board]['uid']}?viewPanel={panel}&{variables}",
         "page_url": PAGE + page,
         "runbook_url": f"{PAGE}/runbook#{name}",
     }
     return [{"exp_labels": target | {"alert": name, **labels}, "exp_annotations": annotations}]
 
 
-def firing_from_minute_two_to_three(entry):
-    market = entry.market or ("fx" if entry.per_market else "service")
-    key = {"market": market, "alert": entry.name}
+def notice(name, values, time="2017-06-09T00:00:00Z", watch="book"):
+    """A notice's series, and its notification."""
+    labels = {"market": "london", "watch": watch, "severity": "critical"}
+    labels |= {"notice": time, "day": "2017-06-08", "summary": SENTENCE}
+    summary = f"{CATALOGUE[name].title} ({watch}): {SENTENCE}"
+    sent = notification(name, summary, f"/day/{watch}/2017-06-08", f"&var-watch={watch}", **labels)
+    return series("corrwatch_alert_notice", values, alert=name, **labels), sent
+
+
+def told_once_in_a_long_episode(name):
+    served, sent = notice(name, "_ _ 1 1 stale")
+    labels = {"market": "london", "watch": "book", "alert": name, "severity": "critical"}
+    episode = series("corrwatch_alert_active", "0 0 1x60", **labels)
+    return name, [served, episode], {1: [], 2: sent, 9: [], 60: []}
+
+
+def up_from_minute_two_to_three(entry):
+    market, watch, choice = {
+        "watch": ("london", "book", "&var-watch=book"),
+        "market": ("london", "london", "&var-market=london"),
+        "service": ("service", "service", ""),
+    }[entry.scope]
+    key = {"market": market, "watch": watch}
     inputs = [
-        series("corrwatch_alert_active", "0 0 1 1 0", **key, severity=entry.severity),
-        series("corrwatch_alert_raised_value", "_ _ 63.912 63.912 stale", **key),
-        series("corrwatch_alert_raised_threshold", "_ _ 12.5 12.5 stale", **key),
-        # Midnight at the end of 8 June 2017.
-        series("corrwatch_alert_event_timestamp_seconds", "_ _ 1496966400 1496966400 stale", **key),
+        series("corrwatch_alert_active", "0 0 1 1 0", **key, alert=entry.name, severity=entry.severity),
+        series("corrwatch_alert_summary", "_ _ 1 1 stale", **key, alert=entry.name, summary=SENTENCE),
     ]
-    summary, page = entry.title + " (fx)" * entry.per_market, ""
-    if entry.name != "test":
-        summary += ": 63.91 against a threshold of 12.5"
-    if entry.market:
-        for rank, driver in enumerate(["EUR/GBP", "{{ 1 }}"], start=1):
-            inputs.append(series("corrwatch_alert_driver", "_ _ 1 1 stale", **key, rank=rank, driver=driver))
-        summary, page = summary + ", driven by EUR/GBP; {{ 1 }}", f"/day/{market}/2017-06-08"
-    if entry.name == "fx_anomaly":
-        inputs.append(series("corrwatch_alert_news", "_ _ 1 1 stale", **key, event="Bank Rate (GBP)"))
-        summary += ", after scheduled news: Bank Rate (GBP)"
-    fired = notification(entry.name, summary, page, market=market, severity=entry.severity)
-    return entry.name, inputs, {1: [], 2: fired, 4: []}
+    title, page = (f"{entry.title} ({watch})", f"/#{watch}") if choice else (entry.title, "")
+    sent = notification(entry.name, f"{title}: {SENTENCE}", page, choice, **key, severity=entry.severity)
+    return entry.name, inputs, {1: [], 2: sent, 4: []}
 
 
 def test_the_scrape_configuration_is_valid():
     promtool("check", "config", ROOT / "deploy/prometheus/prometheus.yml")
 
 
-def test_each_alert_fires_with_its_values_drivers_and_links_and_clears(expect):
-    computed = [entry for entry in CATALOGUE.values() if entry.name != "service_down"]
-    expect(*map(firing_from_minute_two_to_three, computed))
+def test_each_market_alert_fires_on_its_notice_and_not_for_its_episode(expect):
+    expect(*(told_once_in_a_long_episode(name) for name, entry in CATALOGUE.items() if not entry.operational))
 
 
-def test_a_restart_does_not_end_an_alert(expect):
-    labels = {"market": "fx", "severity": "info"}
-    inputs = [series("corrwatch_alert_active", "1 stale _ 1", alert="fx_anomaly", **labels)]
-    still = notification("fx_anomaly", "FX correlations are unusual", "/day/fx/latest", **labels)
-    expect(("fx_anomaly", inputs, {2: still, 3: still}))
+def test_an_escalation_and_another_watch_are_notifications_of_their_own(expect):
+    name = "fx_volatility_shock"
+    opening, first = notice(name, "1 1 1 1 stale")
+    escalation, second = notice(name, "_ _ 1x10", time="2017-06-09T00:05:00Z")
+    beside, third = notice(name, "_ _ _ 1 stale", watch="majors")
+    timeline = {1: first, 2: first + second, 3: first + second + third, 10: second}
+    expect((name, [opening, escalation, beside], timeline))
+
+
+def test_each_operational_alert_fires_with_its_sentence_and_links_and_clears(expect):
+    computed = [entry for entry in CATALOGUE.values() if entry.operational and entry.name != "service_down"]
+    expect(*map(up_from_minute_two_to_three, computed))
+
+
+def test_a_restart_neither_ends_an_alert_nor_sends_a_notice_again(expect):
+    labels = {"market": "fx", "watch": "fx", "severity": "info"}
+    inputs = [series("corrwatch_alert_active", "1 stale _ 1", alert="feed_silent", **labels)]
+    still = notification("feed_silent", "A feed is silent (fx)", "/#fx", "&var-market=fx", **labels)
+    served, sent = notice("fx_anomaly", "1 stale _ 1")
+    expect(("feed_silent", inputs, {2: still, 3: still}), ("fx_anomaly", [served], {2: sent, 3: sent}))
 
 
 def test_the_service_is_down_after_two_minutes_or_when_it_is_not_scraped_at_all(expect):
@@ -150,5 +172,5 @@ def test_the_service_is_down_after_two_minutes_or_when_it_is_not_scraped_at_all(
 
 
 def test_the_demo_notifies_nobody(expect):
-    labels = {"job": "corrwatch-demo", "market": "fx", "alert": "fx_anomaly", "severity": "warning"}
-    expect(("fx_anomaly", [series("corrwatch_alert_active", "1 1", **labels)], {1: []}))
+    labels = {"job": "corrwatch-demo", "watch": "fx", "alert": "fx_anomaly", "severity": "warning"}
+    expect(("fx_anomaly", [series("corrwatch_alert_notice", "1 1", **labels)], {1: []}))

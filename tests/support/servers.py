@@ -207,14 +207,10 @@ class Prometheus(Program):
 
 
 class Alertmanager(Program):
-    """Sends every alert, and its end, to the `webhook` URL without delay."""
-
     names = ("prometheus-alertmanager", "alertmanager")
 
-    def __init__(self, folder, webhook):
-        route = {"receiver": "hook", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"}
-        receiver = {"name": "hook", "webhook_configs": [{"url": webhook, "send_resolved": True}]}
-        super().__init__(folder, {"route": route, "receivers": [receiver]})
+    def __init__(self, folder, config):
+        super().__init__(folder, config)
         self._flags += [f"--storage.path={self.data}", "--cluster.listen-address="]
 
 

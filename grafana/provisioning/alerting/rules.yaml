@@ -1,4 +1,4 @@
-# Written by `make dashboards` from corrwatch/alerts/catalogue.py. Do not edit.
+# Written by `make dashboards` from the catalogues of alerts. Do not edit.
 apiVersion: 1
 groups:
 - name: corrwatch
@@ -16,77 +16,7 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m]))
-        instant: true
-        range: false
-    - refId: score
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver1
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver1
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="1"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver2
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver2
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="2"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver3
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver3
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="3"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: news
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: news
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_news{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: day
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: day
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_event_timestamp_seconds{job="corrwatch", instance=~".+"} - 1) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m])), "absent", "yes", "", "")
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="fx_anomaly"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -113,10 +43,10 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'FX correlations are unusual{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}{{ $news := $values.news }}{{ if index $news.Labels "absent" }}{{ else }}, after scheduled news: {{ $news.Labels.event }}{{ end }}'
+      summary: 'FX correlations are unusual ({{ $labels.watch }}): {{ $labels.summary }}'
       description: The currency pairs moved together in a pattern unlike that of the past year. Open the day. Check its coverage first, then the pairs whose correlations moved most, and review the hedges that rely on them. About half of these days follow scheduled news.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/fx/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_anomaly
       __dashboardUid__: corrwatch-fx
       __panelId__: '7'
@@ -131,77 +61,7 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m]))
-        instant: true
-        range: false
-    - refId: score
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver1
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver1
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="1"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver2
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver2
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="2"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver3
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver3
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="3"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: news
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: news
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_news{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: day
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: day
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_event_timestamp_seconds{job="corrwatch", instance=~".+"} - 1) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m])), "absent", "yes", "", "")
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="fx_volatility_shock"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -228,10 +88,10 @@ groups:
     panelId: 9
     for: 0s
     annotations:
-      summary: 'FX volatility shock{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}{{ $news := $values.news }}{{ if index $news.Labels "absent" }}{{ else }}, after scheduled news: {{ $news.Labels.event }}{{ end }}'
+      summary: 'FX volatility shock ({{ $labels.watch }}): {{ $labels.summary }}'
       description: In the last hour, a pair moved many times as much as it usually does. Confirm the move in the named pairs on a second source, look for news, and check your exposure to the currency that they share.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/fx/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_volatility_shock
       __dashboardUid__: corrwatch-fx
       __panelId__: '9'
@@ -246,67 +106,7 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))
-        instant: true
-        range: false
-    - refId: score
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver1
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver1
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="1"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver2
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver2
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="2"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver3
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver3
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="3"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: day
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: day
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_event_timestamp_seconds{job="corrwatch", instance=~".+"} - 1) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_stress"}[5m])), "absent", "yes", "", "")
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -333,10 +133,10 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'Equities entered the stress state{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'Equities entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
       description: Stocks are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/equity/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_stress
       __dashboardUid__: corrwatch-equity
       __panelId__: '7'
@@ -351,67 +151,7 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m]))
-        instant: true
-        range: false
-    - refId: score
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver1
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver1
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="1"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver2
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver2
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="2"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver3
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver3
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="3"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: day
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: day
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_event_timestamp_seconds{job="corrwatch", instance=~".+"} - 1) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="equity_transition"}[5m])), "absent", "yes", "", "")
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_transition"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -438,10 +178,10 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'Equities changed state{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'Equities changed state ({{ $labels.watch }}): {{ $labels.summary }}'
       description: The pattern of correlations between stocks has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/equity/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_transition
       __dashboardUid__: corrwatch-equity
       __panelId__: '7'
@@ -456,67 +196,7 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m]))
-        instant: true
-        range: false
-    - refId: score
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver1
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver1
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="1"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver2
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver2
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="2"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: driver3
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: driver3
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_driver{job="corrwatch", instance=~".+", rank="3"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: day
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: day
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_event_timestamp_seconds{job="corrwatch", instance=~".+"} - 1) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m])), "absent", "yes", "", "")
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="xrp_rho_drop"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -543,10 +223,10 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'XRP network structure weakened{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}{{ $driver1 := $values.driver1 }}{{ if index $driver1.Labels "absent" }}{{ else }}, driven by {{ $driver1.Labels.driver }}{{ end }}{{ $driver2 := $values.driver2 }}{{ if index $driver2.Labels "absent" }}{{ else }}; {{ $driver2.Labels.driver }}{{ end }}{{ $driver3 := $values.driver3 }}{{ if index $driver3.Labels "absent" }}{{ else }}; {{ $driver3.Labels.driver }}{{ end }}'
+      summary: 'XRP network structure weakened ({{ $labels.watch }}): {{ $labels.summary }}'
       description: 'The regular wallets have stopped moving together, as when their communities break up. Look up the named wallets and the community counts. Treat it as a prompt for research: on the ledger''s payments of 2013 to 2016 the ratio fell with or after the price, not before it.'
-      panel_url: http://127.0.0.1:3000/d/corrwatch-xrp?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464/day/xrp/{{ $day := $values.day }}{{ if index $day.Labels "absent" }}latest{{ else }}{{ $day.Value | humanizeTimestamp | printf "%.10s" }}{{ end }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-xrp?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#xrp_rho_drop
       __dashboardUid__: corrwatch-xrp
       __panelId__: '7'
@@ -609,27 +289,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="feed_silent"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -656,10 +326,10 @@ groups:
     panelId: 10
     for: 0s
     annotations:
-      summary: 'A feed is silent ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'A feed is silent ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: The market is open but its rows are not arriving, so its readings are going stale. Check the producer or `corrwatch feed`, then the broker with `corrwatch check`. Rows that come late still count, and correct the readings.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=10&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=10&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#feed_silent
       __dashboardUid__: corrwatch-operations
       __panelId__: '10'
@@ -674,27 +344,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="consumer_lag"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -721,10 +381,10 @@ groups:
     panelId: 9
     for: 0s
     annotations:
-      summary: 'corrwatch is behind Kafka ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'corrwatch is behind Kafka ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: Messages wait in Kafka, so periods close late, and a late reading raises nothing. If history is being loaded, wait. If the lag keeps growing, give the service more CPU or more workers before retention deletes what it has not read.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#consumer_lag
       __dashboardUid__: corrwatch-operations
       __panelId__: '9'
@@ -739,27 +399,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="rejected_rows"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -786,10 +436,10 @@ groups:
     panelId: 8
     for: 0s
     annotations:
-      summary: 'Rows are being rejected ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'Rows are being rejected ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: A producer sends rows that cannot be used, so the readings rest on less data. Read the samples on the page or with `corrwatch check`, mend the producer or the mapping, and send those rows again.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#rejected_rows
       __dashboardUid__: corrwatch-operations
       __panelId__: '8'
@@ -804,27 +454,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="messages_lost"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -851,10 +491,10 @@ groups:
     panelId: 3
     for: 0s
     annotations:
-      summary: 'Kafka deleted unread messages ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'Kafka deleted unread messages ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`, and lengthen the topic's retention.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#messages_lost
       __dashboardUid__: corrwatch-operations
       __panelId__: '3'
@@ -869,27 +509,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="reading_overdue"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -916,10 +546,10 @@ groups:
     panelId: 11
     for: 0s
     annotations:
-      summary: 'A reading is overdue ({{ $labels.market }}){{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'A reading is overdue ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: The numbers on the dashboards are older than they should be. See on the page what the watch lacks. If it has its data, look at lag and compute time.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
-      page_url: http://127.0.0.1:9464
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#reading_overdue
       __dashboardUid__: corrwatch-operations
       __panelId__: '11'
@@ -934,27 +564,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))
         instant: true
         range: false
-    - refId: score
+    - refId: sentence
       datasourceUid: prometheus
       relativeTimeRange:
         from: 600
         to: 0
       model:
-        refId: score
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_value{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])), "absent", "yes", "", "")
-        instant: true
-        range: false
-    - refId: threshold
-      datasourceUid: prometheus
-      relativeTimeRange:
-        from: 600
-        to: 0
-      model:
-        refId: threshold
-        expr: 0 * max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])) + on (job, instance, market, alert) group_left (driver, event) (corrwatch_alert_raised_threshold{job="corrwatch", instance=~".+"}) or on (job, instance, market, alert) label_replace(max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])), "absent", "yes", "", "")
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="disk_nearly_full"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -981,7 +601,7 @@ groups:
     panelId: 13
     for: 0s
     annotations:
-      summary: 'The disk is nearly full{{ $score := $values.score }}{{ $threshold := $values.threshold }}{{ if index $score.Labels "absent" }}{{ else }}: {{ printf "%.4g" $score.Value }} against a threshold of {{ printf "%.4g" $threshold.Value }}{{ end }}'
+      summary: 'The disk is nearly full{{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: When the disk fills, the service stops. Free some space, or set `keep_facts_days` so that old facts are deleted.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=13&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
@@ -999,7 +619,17 @@ groups:
         to: 0
       model:
         refId: gauge
-        expr: max by (job, instance, market, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))
+        instant: true
+        range: false
+    - refId: sentence
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="test"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -1026,7 +656,7 @@ groups:
     panelId: 5
     for: 0s
     annotations:
-      summary: Test notification
+      summary: 'Test notification{{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: The route from corrwatch to you works. Nothing. It clears by itself.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464

@@ -4,4 +4,4 @@ providers:
     type: file
     folder: corrwatch
     options:
-      path: $SOURCE_FOLDER/dashboards
+      path: $BOARDS_FOLDER/dashboards

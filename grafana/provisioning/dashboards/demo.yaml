@@ -4,4 +4,4 @@ providers:
     type: file
     folder: corrwatch demo
     options:
-      path: $SOURCE_FOLDER/demo-dashboards
+      path: $BOARDS_FOLDER/demo-dashboards
