@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Outcome = Literal["used", "ignored", "rejected"]
+Indices = NDArray[np.intp]
 
 SAMPLES_PER_REASON = 5
 SAMPLE_CHARACTERS = 300
@@ -64,8 +65,10 @@ class Rows:
     """Where a row came from, such as `quotes.csv line 17` or `fx.quotes[2] offset 90`."""
     tally: Tally = field(default_factory=Tally)
     """What the source left out before it made the table."""
-    message: NDArray[np.intp] | None = None
+    message: Indices | None = None
     """For rows out of messages, the index of each row's message."""
+    revisions: Callable[[Indices], NDArray[np.int64]] | None = None
+    """Gives the revisions that these rows have unless they state one. Of ticks, only a few are asked for."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterable
 
+from connectors.decoding.revisions import stamped
 from connectors.errors import InputError
 from connectors.rows import Rows, Tally
 from corrwatch.adoption import adopt_settings, note_reloaded
@@ -29,11 +30,11 @@ def load(
     replace: bool = False,
 ) -> Tally:
     """All or nothing: if a file is refused, or `stop` is set, the archive stays as it was."""
-    stored = archive.market(market.name)
+    stored, revision = archive.market(market.name), time.time_ns()
     with archive.transaction():
         adopt_settings(archive, settings, market)
         writer = FactWriter(market, stored, replace=replace)
-        ingest_files(market, rows, writer, stop)
+        ingest_files(market, (stamped(batch, revision) for batch in rows), writer, stop)
         if stop.is_set():
             raise Stopped
         writer.commit()

@@ -8,6 +8,7 @@ import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
 from connectors.decoding import equity
+from connectors.decoding.restatements import dependent_days, in_force
 from connectors.files.layouts.equity import FILES
 from connectors.rows import Decoded, Rows
 from corrwatch.clock import MINUTE
@@ -30,5 +31,10 @@ def measure(flow: Dataflow, watches: Watches[EquityMonitor]) -> None:
     op.output("archive", states, watches.archive())
 
 
-FACTS = FactFormat(equity.COLUMNS, equity.reader, FILES, decode, equity.SCHEMA, equity.reduce, equity.as_rows)
+FACTS = FactFormat(
+    *(equity.COLUMNS, equity.reader, FILES, decode, equity.SCHEMA, equity.reduce, equity.as_rows),
+    values=equity.values,
+    in_force=lambda day, facts, read, settings: in_force(day, facts, read, settings.exchange),
+    dependent_days=lambda day, read, settings: dependent_days(day, read, settings.exchange),
+)
 METHOD = Method(EquityMonitor, measure, step=5 * MINUTE)

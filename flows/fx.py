@@ -30,5 +30,8 @@ def measure(flow: Dataflow, watches: Watches[FxMonitor]) -> None:
     op.output("archive", records, watches.archive())
 
 
-FACTS = FactFormat(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows)
+FACTS = FactFormat(
+    *(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows, fx.values),
+    in_force=lambda day, facts, read, settings: fx.in_force(facts),
+)
 METHOD = Method(FxMonitor, measure, step=BAR_NS, fact_reach=lambda settings: NOWCAST_REACH)

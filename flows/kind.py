@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import pyarrow as pa
@@ -9,9 +10,11 @@ from bytewax.dataflow import Dataflow
 
 from connectors.decoding.mapping import Mapping
 from connectors.decoding.messages import MessageReader
+from connectors.decoding.restatements import Read
 from connectors.files.layouts import FileFormat
 from connectors.rows import Decoded, Rows
 from corrwatch.archive import WatchArchive
+from corrwatch.archive.facts import FactStore
 from corrwatch.markets.stored import Map
 
 if TYPE_CHECKING:
@@ -30,6 +33,12 @@ class FactFormat:
     schema: pa.Schema
     reduce: Callable[[pa.Table], pa.Table]
     as_rows: Callable[[pa.Table], pa.Table]
+    values: Callable[[pa.Table], pa.Table]
+    """The `key` and `value` of each of a day's facts in force, by which a change is counted."""
+    in_force: Callable[[int, pa.Table, Read, Any], pa.Table] = lambda day, facts, read, settings: facts
+    """What counts of a day's stored facts. It may read the days beside it."""
+    dependent_days: Callable[[int, Read, Any], list[int]] = lambda day, read, settings: []
+    """The other days whose facts in force can change with this one's."""
     without_markers: Callable[[pa.Table], pa.Table] = lambda facts: facts
     """Leaves out the facts that only show what the feed covered."""
 
@@ -37,6 +46,12 @@ class FactFormat:
     def instrument(self) -> str | None:
         """The facts' column that names the pair or symbol, if there is one."""
         return self.files.instrument
+
+    def read(self, store: FactStore, day: int, settings: Any) -> pa.Table:
+        """A day's facts in force."""
+        read = partial(store.read, reduce=self.reduce)
+        facts = read(day)
+        return self.schema.empty_table() if facts is None else self.in_force(day, facts, read, settings)
 
 
 class Monitor(Protocol):

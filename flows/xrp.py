@@ -34,7 +34,7 @@ def measure(flow: Dataflow, watches: Watches[XrpMonitor]) -> None:
 
 
 FACTS = FactFormat(
-    *(xrp.COLUMNS, xrp.reader, FILES, decode, xrp.SCHEMA, xrp.reduce, xrp.as_rows),
+    *(xrp.COLUMNS, xrp.reader, FILES, decode, xrp.SCHEMA, xrp.reduce, xrp.as_rows, xrp.values),
     without_markers=lambda facts: facts.filter(xrp.is_payment(facts)),
 )
 METHOD = Method(

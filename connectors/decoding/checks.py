@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, texts, whole
-from connectors.decoding.times import DAY, SECOND
-from connectors.rows import SAMPLE_CHARACTERS, SAMPLES_PER_REASON, Decoded, Rows, Tally
+from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, present, texts, whole
+from connectors.decoding.revisions import NO_REVISION
+from connectors.decoding.times import DAY, SECOND, times
+from connectors.rows import SAMPLE_CHARACTERS, SAMPLES_PER_REASON, Decoded, Indices, Rows, Tally
 
 CLOCK_SKEW = 30 * SECOND
 """How far a producer's clock may run ahead of ours."""
@@ -34,6 +35,7 @@ class RowChecks:
         self._tally = Tally()
         self._tally.add(rows.tally)
         self.kept = ~self._rejected
+        self._revised: Integers | None = None
 
     def __getitem__(self, name: str) -> pa.Array:
         """A column in one piece; all null if the batch has none of that name."""
@@ -55,6 +57,19 @@ class RowChecks:
         self.reject(times == UNREADABLE, "bad_time")
         self.reject(times < earliest, "too_old")
         self.reject(times > now + CLOCK_SKEW, "future_time")
+
+    def check_revised(self, now: int, timezone: str) -> None:
+        """Read the optional column `revised`. A time in the future would overrule corrections until then."""
+        if (stated := present(self["revised"])).any():
+            self._revised = revised = times(self["revised"], timezone)
+            self.reject(stated & ((revised < EARLIEST_TIME) | (revised > now + CLOCK_SKEW)), "bad_revised")
+
+    def revisions(self, rows: Indices) -> Integers:
+        """These rows' `revised` times, or else the revisions that their source gives them."""
+        given = self._rows.revisions(rows) if self._rows.revisions else np.full(len(rows), NO_REVISION)
+        if self._revised is None:
+            return given
+        return np.where(self._revised[rows] == UNREADABLE, given, self._revised[rows])
 
     def check_included(
         self, names: Labels, include: Collection[str], exclude: Collection[str], spell: Callable[[str], str]

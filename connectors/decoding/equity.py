@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
 from connectors.decoding.checks import RowChecks, is_price
 from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, floats, plain, present
 from connectors.decoding.conditions import CLOSING_PRINT, conditions
 from connectors.decoding.messages import MessageReader
+from connectors.decoding.revisions import completed
 from connectors.decoding.sessions import Sessions, sessions
 from connectors.decoding.times import DAY, MINUTE, UTC_TIME, dates, times
 from connectors.decoding.winners import winners
-from connectors.rows import Decoded, Rows
+from connectors.rows import Decoded, Indices, Rows
 
 COLUMNS = (
     *("time", "symbol", "price", "size", "conditions"),
-    *("date", "adj_close", "close", "open", "previous_close", "split"),
+    *("date", "adj_close", "close", "open", "previous_close", "split", "revised"),
 )
 SCHEMA = pa.schema(
     {
@@ -32,6 +33,7 @@ SCHEMA = pa.schema(
         "price": pa.float64(),
         "open": pa.float64(),
         "previous_close": pa.float64(),
+        "revision": pa.int64(),
     }
 )
 AUCTION_GRACE = 5 * MINUTE
@@ -57,18 +59,28 @@ class PriceKind(IntEnum):
     ADJUSTED = 4
     SPLIT = 5
     """Its price is the ratio: new shares for each old one."""
+    FORMER_RAW = 6
+    """An overruled close with its previous close, from which `restatements` learns what was changed."""
+    FORMER_ADJUSTED = 7
+
+
+FORMER = PriceKind.FORMER_RAW - PriceKind.RAW
+"""From the kind of a close to that of its overruled versions."""
+_MOST_VERSIONS = 3
+"""How many different versions of one close are kept, of those that have a previous close."""
 
 
 class _Candidates(NamedTuple):
     """Facts that have yet to be reduced, as arrays. `row` points into the batch's symbols."""
 
-    row: NDArray[np.intp]
+    row: Indices
     day: Integers
     time: Integers
     kind: Integers
     price: Floats
     open: Floats
     previous_close: Floats
+    revision: Integers
 
 
 @lru_cache(maxsize=65_536)
@@ -110,6 +122,7 @@ def decode(
         days = _Days(checks, dated, calendar)
         time = np.where(dated, days.time, time)
     checks.check_times(time, now)
+    checks.check_revised(now, timezone)
     checks.check_included(symbols, include, exclude, canonical_symbol)
 
     found = _trades(checks, ~dated, time, symbols, calendar) + (days.candidates() if dated.any() else [])
@@ -117,17 +130,31 @@ def decode(
 
 
 def reduce(facts: pa.Table) -> pa.Table:
-    """One row per session, symbol and kind, in that order.
+    """One row per session, symbol and kind, in that order, and then the overruled versions of closes.
 
-    The later time wins, or for `OPEN` the earlier; then a row that has a previous close; then the higher
-    values. A row wins whole, so a close is never divided by the previous close of another download.
+    Of day rows and splits the later revision wins. Then the later time does, or for `OPEN` the earlier; then
+    a row that has a previous close; then the higher values.
     """
+    facts = completed(facts, SCHEMA)
     columns = (facts[name].to_numpy() for name in _Candidates._fields[1:])
     return _reduced(_Candidates(np.arange(len(facts)), *columns), Labels.of(plain(facts["symbol"])))
 
 
+def values(facts: pa.Table) -> pa.Table:
+    """The `key` and `value` of each fact in force."""
+    keys = pc.binary_join_element_wise(facts["symbol"], facts["kind"].cast(pa.string()), " ")
+    return pa.table({"key": keys, "value": facts["price"]})
+
+
+def standing(facts: pa.Table) -> pa.Table:
+    """The facts without the overruled versions of closes."""
+    former = facts["kind"].to_numpy() >= PriceKind.FORMER_RAW
+    return facts.filter(~former) if former.any() else facts
+
+
 def as_rows(facts: pa.Table) -> pa.Table:
-    """Rows that decode to these facts."""
+    """Rows that give the same readings as these facts in force."""
+    facts = standing(facts)
     kind, price = facts["kind"].to_numpy(), facts["price"].to_numpy()
     trade = kind <= PriceKind.AUCTION
     return pa.table(
@@ -163,12 +190,12 @@ def _trades(
 
     groups, eligible = symbols.within(session), trade & checks.kept
     chosen = {
-        PriceKind.OPEN: winners(groups, -time, -price, among=eligible & ~auction),
-        PriceKind.LAST: winners(groups, time, price, among=eligible & ~auction),
-        PriceKind.AUCTION: winners(groups, time, price, among=eligible & auction),
+        PriceKind.OPEN: winners(groups, -time, -price, checks.revisions, among=eligible & ~auction),
+        PriceKind.LAST: winners(groups, time, price, checks.revisions, among=eligible & ~auction),
+        PriceKind.AUCTION: winners(groups, time, price, checks.revisions, among=eligible & auction),
     }
     return [
-        _priced(rows, calendar.days[session[rows]].astype(np.int64), time[rows], kind, price[rows])
+        _priced(checks, rows, calendar.days[session[rows]].astype(np.int64), time[rows], kind, price[rows])
         for kind, rows in chosen.items()
     ]
 
@@ -204,27 +231,51 @@ class _Days:
             np.where(is_price(values), values, np.nan)[days] for values in (opening, previous)
         )
         return [
-            _Candidates(days, self._day[days], self.time[days], kind, close[days], opening, previous),
-            _priced(splits, self._day[splits], self._midnight[splits], PriceKind.SPLIT, ratio[splits]),
+            _Candidates(
+                days,
+                self._day[days],
+                self.time[days],
+                kind,
+                close[days],
+                opening,
+                previous,
+                checks.revisions(days),
+            ),
+            _priced(
+                checks, splits, self._day[splits], self._midnight[splits], PriceKind.SPLIT, ratio[splits]
+            ),
         ]
 
 
 def _priced(
-    rows: NDArray[np.intp], day: Integers, time: Integers, kind: PriceKind, price: Floats
+    checks: RowChecks, rows: Indices, day: Integers, time: Integers, kind: PriceKind, price: Floats
 ) -> _Candidates:
     none = np.full(len(rows), np.nan)
-    return _Candidates(rows, day, time, np.full(len(rows), kind), price, none, none)
+    return _Candidates(rows, day, time, np.full(len(rows), kind), price, none, none, checks.revisions(rows))
 
 
 def _reduced(found: _Candidates, symbols: Labels) -> pa.Table:
-    groups = symbols[found.row].within(found.day) * len(PriceKind)
-    sign = np.where(found.kind == PriceKind.OPEN, -1, 1)
+    kind = np.where(found.kind >= PriceKind.FORMER_RAW, found.kind - FORMER, found.kind)
+    groups = symbols[found.row].within(found.day) * (PriceKind.SPLIT + 1) + kind
+    sign = np.where(kind == PriceKind.OPEN, -1, 1)
     previous, opening = np.fmax(found.previous_close, 0), np.fmax(found.open, 0)
-    best = winners(
-        groups + found.kind, sign * found.time, np.sign(previous), sign * found.price, previous, opening
-    )
-    day, time, kind, *prices = (column[best] for column in found[1:])
+    restated = np.where(kind >= PriceKind.RAW, found.revision, 0)
+    criteria = restated, sign * found.time, np.sign(previous), sign * found.price, previous, opening
+    best = winners(groups, *criteria, found.revision)
+
+    # The winner among the rows that have a previous close is one of the versions that are kept.
+    versions, left = [best[:0]], (previous > 0) & (len(best) < len(groups))
+    while left.any() and len(versions) <= _MOST_VERSIONS:
+        versions.append(newest := winners(groups, *criteria, among=left))
+        rows = np.flatnonzero(left)
+        rival = newest[groups[newest].searchsorted(groups[rows])]
+        left[rows] = (found.price[rows] != found.price[rival]) | (previous[rows] != previous[rival])
+    former = np.setdiff1d(np.concatenate(versions), best, assume_unique=True)
+    former = former[groups[former].argsort(kind="stable")]
+
+    rows, kinds = np.concatenate([best, former]), np.concatenate([kind[best], kind[former] + FORMER])
+    day, time, _, *rest = (column[rows] for column in found[1:])
     return pa.table(
-        [day.astype(np.int32), time, symbols.take(found.row[best]), kind.astype(np.int8), *prices],
+        [day.astype(np.int32), time, symbols.take(found.row[rows]), kinds.astype(np.int8), *rest],
         schema=SCHEMA,
     )

@@ -1,21 +1,32 @@
-"""FX quotes and bars into facts: the last mid of each pair in each five-minute bar."""
+"""FX quotes and bars into facts: each pair's last quote and latest bar row in each five-minute bar."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from connectors.decoding.checks import RowChecks, is_price
-from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, plain, present
+from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, mask, plain, present
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.pairs import is_inverted, tokens
+from connectors.decoding.revisions import NO_REVISION, completed
 from connectors.decoding.times import DAY, MINUTE, UTC_TIME, times
 from connectors.decoding.winners import winners
-from connectors.rows import Decoded, Rows
+from connectors.rows import Decoded, Indices, Rows
 
-COLUMNS = ("time", "pair", "bid", "ask", "price", "close")
-SCHEMA = pa.schema({"day": pa.int32(), "time": pa.int64(), "pair": pa.string(), "price": pa.float64()})
+COLUMNS = ("time", "pair", "bid", "ask", "price", "close", "revised")
+SCHEMA = pa.schema(
+    {
+        "day": pa.int32(),
+        "time": pa.int64(),
+        "pair": pa.string(),
+        "price": pa.float64(),
+        "is_bar": pa.bool_(),
+        "revision": pa.int64(),
+    }
+)
 BAR = 5 * MINUTE
 
 reader = partial(MessageReader, COLUMNS, textual={"pair"})
@@ -51,6 +62,7 @@ def decode(
     checks = RowChecks(rows)
     time = times(checks["time"], timezone)
     checks.check_times(time, now)
+    checks.check_revised(now, timezone)
 
     spellings = Labels.of(checks["pair"]).aliased(aliases)
     spell = partial(_pair, as_quoted=as_quoted)
@@ -58,24 +70,45 @@ def decode(
     checks.reject(pairs.where(lambda pair: not pair), "bad_pair")
     checks.check_included(pairs, include, exclude, spell)
 
-    price = _mids(checks)
+    price, is_bar = _mids(checks)
     if not as_quoted and any(map(_is_inverted, spellings.values)):
         price = np.divide(1.0, price, out=price.copy(), where=spellings.where(_is_inverted) & checks.kept)
-    return checks.finish(_last_in_each_bar(time, pairs, price, checks.kept), time)
+    return checks.finish(_reduced(time, pairs, price, is_bar, checks.revisions, checks.kept), time)
 
 
 def reduce(facts: pa.Table) -> pa.Table:
-    """One row per bar and pair, in that order. The later time wins, and then the higher price."""
-    pairs = Labels.of(plain(facts["pair"]))
-    return _last_in_each_bar(facts["time"].to_numpy(), pairs, facts["price"].to_numpy())
+    """For each bar and pair, in that order, its last quote and its latest bar row. The one in force is last.
+
+    Of two quotes the later time wins, and then the higher price. Of two bar rows the later revision wins, and
+    then the same. A bar row outranks a quote of an earlier revision, and otherwise competes as a quote.
+    """
+    facts = completed(facts, SCHEMA)
+    time, price, revision = (facts[name].to_numpy() for name in ("time", "price", "revision"))
+    pairs, is_bar = Labels.of(plain(facts["pair"])), mask(plain(facts["is_bar"]))
+    return _reduced(time, pairs, price, is_bar, revision.take, np.ones(len(facts), np.bool_))
+
+
+def in_force(facts: pa.Table) -> pa.Table:
+    """Of reduced facts, the one that counts for each bar and pair."""
+    if not 0 < np.count_nonzero(mask(plain(facts["is_bar"]))) < len(facts):
+        return facts
+    groups = Labels.of(plain(facts["pair"])).within(facts["time"].to_numpy() // BAR)
+    return facts.filter(np.append(groups[1:] != groups[:-1], True))
+
+
+def values(facts: pa.Table) -> pa.Table:
+    """The `key` and `value` of each fact in force."""
+    bars = pa.array(facts["time"].to_numpy() // BAR).cast(pa.string())
+    return pa.table({"key": pc.binary_join_element_wise(facts["pair"], bars, " "), "value": facts["price"]})
 
 
 def as_rows(facts: pa.Table) -> pa.Table:
-    """Rows that decode to these facts."""
+    """Quotes that give the same readings as these facts in force."""
     return pa.table({"time": facts["time"].cast(UTC_TIME), "pair": facts["pair"], "price": facts["price"]})
 
 
-def _mids(checks: RowChecks) -> Floats:
+def _mids(checks: RowChecks) -> tuple[Floats, Mask]:
+    """Each row's price, and whether the row is a bar."""
     quoted = present(checks["bid"]) & present(checks["ask"])
     if quoted.any():
         bid, ask = floats(checks["bid"]), floats(checks["ask"])
@@ -84,16 +117,37 @@ def _mids(checks: RowChecks) -> Floats:
         with np.errstate(all="ignore"):  # Rejected rows may hold anything.
             mid = (bid + ask) / 2
         if quoted.all():
-            return mid
-    price = np.where(present(checks["price"]), floats(checks["price"]), floats(checks["close"]))
+            return mid, ~quoted
+    priced = present(checks["price"])
+    price = np.where(priced, floats(checks["price"]), floats(checks["close"]))
     checks.reject(~quoted & ~is_price(price), "bad_price")
-    return np.where(quoted, mid, price) if quoted.any() else price
+    return np.where(quoted, mid, price) if quoted.any() else price, ~(quoted | priced)
 
 
-def _last_in_each_bar(time: Integers, pairs: Labels, price: Floats, among: Mask | None = None) -> pa.Table:
-    rows = winners(pairs.within(time // BAR), time, price, among=among)
+def _reduced(
+    time: Integers,
+    pairs: Labels,
+    price: Floats,
+    is_bar: Mask,
+    revisions: Callable[[Indices], Integers],
+    among: Mask,
+) -> pa.Table:
+    def has_revision(rows: Indices) -> Integers:
+        return np.sign(revisions(rows) - NO_REVISION)
+
+    groups = pairs.within(time // BAR)
+    quotes = winners(groups, time, has_revision, price, revisions, among=among & ~is_bar)
+    bars = winners(groups, revisions, time, price, among=among & is_bar)
+    rows = np.concatenate([quotes, bars])
+    revision = revisions(rows)
+    if len(quotes) and len(bars):
+        _, quote, bar = np.intersect1d(groups[quotes], groups[bars], assume_unique=True, return_indices=True)
+        outranks = np.zeros(len(rows), np.bool_)
+        outranks[len(quotes) + bar] = revision[len(quotes) + bar] > revision[quote]
+        order = np.lexsort((price[rows], time[rows], outranks, groups[rows]))
+        rows, revision = rows[order], revision[order]
     day = (time[rows] // DAY).astype(np.int32)
-    return pa.table([day, time[rows], pairs.take(rows), price[rows]], schema=SCHEMA)
+    return pa.table([day, time[rows], pairs.take(rows), price[rows], is_bar[rows], revision], schema=SCHEMA)
 
 
 @lru_cache(maxsize=4096)

@@ -1,15 +1,20 @@
 """Which row wins when several speak of the same thing."""
 
+from collections.abc import Callable
+
 import numpy as np
-from numpy.typing import NDArray
 
 from connectors.decoding.columns import Floats, Integers, Mask
+from connectors.rows import Indices
+
+Criterion = Integers | Floats | Callable[[Indices], Integers]
+"""A value for each row, or a function that gives those of the rows which are still tied."""
 
 _SPARSEST = 8
 """Up to this many slots a row, a table indexed by group is cheaper than sorting the groups."""
 
 
-def winners(groups: Integers, *criteria: Integers | Floats, among: Mask | None = None) -> NDArray[np.intp]:
+def winners(groups: Integers, *criteria: Criterion, among: Mask | None = None) -> Indices:
     """Each group's greatest row, in the order of the groups. Later criteria break ties.
 
     Only the rows `among` compete, and none of those may hold NaN.
@@ -27,7 +32,10 @@ def winners(groups: Integers, *criteria: Integers | Floats, among: Mask | None =
         slots = np.unique(slots, return_inverse=True)[1]
     size = slots.max() + 1
     for criterion in criteria:
-        values = criterion if rows is None else criterion[rows]
+        if callable(criterion):
+            values: Integers | Floats = criterion(np.arange(len(slots)) if rows is None else rows)
+        else:
+            values = criterion if rows is None else criterion[rows]
         greatest = np.full(size, values.min())
         np.maximum.at(greatest, slots, values)
         leading = (values == greatest.take(slots)).nonzero()[0]

@@ -13,10 +13,11 @@ from connectors.decoding import rippled
 from connectors.decoding.checks import RowChecks
 from connectors.decoding.columns import Integers, Mask, integers, mask, names, plain, present, texts
 from connectors.decoding.messages import MessageReader
+from connectors.decoding.revisions import completed
 from connectors.decoding.times import DAY, SECOND, UTC_TIME, times
 from connectors.rows import Decoded, Rows
 
-COLUMNS = ("time", "hash", "source", "destination", "drops", "ledger")
+COLUMNS = ("time", "hash", "source", "destination", "drops", "ledger", "revised")
 KEY_BYTES = 32
 SCHEMA = pa.schema(
     {
@@ -28,6 +29,7 @@ SCHEMA = pa.schema(
         "destination": pa.string(),
         "drops": pa.int64(),
         "ledger": pa.int64(),
+        "revision": pa.int64(),
     }
 )
 MAX_DROPS = 10**17
@@ -36,7 +38,7 @@ MAX_LEDGER = 2**32 - 1
 
 reader = partial(MessageReader, COLUMNS, unpack=rippled.unpack, textual={"hash", "source", "destination"})
 
-_PRECEDENCE = ("day", "key", "time", "ledger", "drops", "source", "destination", "hashed")
+_PRECEDENCE = ("day", "key", "time", "ledger", "drops", "source", "destination", "hashed", "revision")
 
 
 def decode(
@@ -58,6 +60,7 @@ def decode(
     time = times(checks["time"], timezone)
     # The ledger's own clock starts in 2000. Read as Unix time, its seconds fall before that.
     checks.check_times(time, now, earliest=rippled.EPOCH * SECOND)
+    checks.check_revised(now, timezone)
 
     ledger = integers(checks["ledger"])
     in_ledger = (ledger > 0) & (ledger <= MAX_LEDGER)
@@ -85,12 +88,15 @@ def decode(
 
     fields = {"time": time, "source": source, "destination": destination, "drops": drops}
     columns = {**fields, "hash": texts(checks["hash"]), "ledger": np.where(in_ledger, ledger, 0)}
-    payments = _payments(pa.table(columns).filter(checks.kept))
-    return checks.finish(reduce(pa.concat_tables([payments, _markers(time[marker], ledger[marker])])), time)
+    kept = pa.table(columns).filter(checks.kept)
+    payments = _payments(kept.append_column("revision", [checks.revisions(np.flatnonzero(checks.kept))]))
+    markers = _markers(time[marker], ledger[marker], checks.revisions(np.flatnonzero(marker)))
+    return checks.finish(reduce(pa.concat_tables([payments, markers])), time)
 
 
 def reduce(facts: pa.Table) -> pa.Table:
     """One row per day and key, by time and then key. The later time wins, and then the higher values."""
+    facts = completed(facts, SCHEMA)
     contested = _may_share_a_key(facts)
     if contested.any():
         rivals = facts.filter(contested).sort_by([(name, "ascending") for name in _PRECEDENCE])
@@ -108,6 +114,11 @@ def reduce(facts: pa.Table) -> pa.Table:
 def is_payment(facts: pa.Table) -> Mask:
     """Which facts are payments. The others are ledger markers."""
     return np.asarray(facts["drops"].to_numpy() > 0)
+
+
+def values(facts: pa.Table) -> pa.Table:
+    """The `key` and `value` of each fact."""
+    return pa.table({"key": facts["key"], "value": facts["drops"]})
 
 
 def as_rows(facts: pa.Table) -> pa.Table:
@@ -142,7 +153,7 @@ def _payments(rows: pa.Table) -> pa.Table:
     rows = pa.concat_tables([rows.filter(hashed), bare])
     day = (rows["time"].to_numpy() // DAY).astype(np.int32)
     hashed = np.arange(len(rows)) < len(rows) - len(bare)
-    rest = (rows[name] for name in ("source", "destination", "drops", "ledger"))
+    rest = (rows[name] for name in ("source", "destination", "drops", "ledger", "revision"))
     return pa.table([day, rows["time"], keys, hashed, *rest], schema=SCHEMA)
 
 
@@ -155,10 +166,12 @@ def _key_of(identifier: str) -> bytes:
     return key if len(key) == KEY_BYTES else sha256(normalize("NFKC", identifier).encode()).digest()
 
 
-def _markers(time: Integers, ledger: Integers) -> pa.Table:
+def _markers(time: Integers, ledger: Integers, revision: Integers) -> pa.Table:
     keys = [index.to_bytes(KEY_BYTES, "little") for index in ledger.tolist()]
     day, nobody, zero = (time // DAY).astype(np.int32), [""] * len(keys), np.zeros_like(ledger)
-    return pa.table([day, time, keys, zero.astype(np.bool_), nobody, nobody, zero, ledger], schema=SCHEMA)
+    return pa.table(
+        [day, time, keys, zero.astype(np.bool_), nobody, nobody, zero, ledger, revision], schema=SCHEMA
+    )
 
 
 def _key_words(facts: pa.Table) -> Integers:

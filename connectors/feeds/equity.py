@@ -25,7 +25,7 @@ from connectors.feeds.feed import (
 
 EPOCH = date(1970, 1, 1)
 FINAL_AFTER = HOUR
-"""How long after the close a day's row is taken as final. Once stored, it cannot be corrected."""
+"""How long after the close a day's row is taken as final."""
 QUIET_TIMEOUTS = 6
 """These streams have no heartbeat, and bars come once a minute, so they get this many timeouts."""
 

@@ -47,12 +47,12 @@ def bar_start(seconds: float) -> int:
 
 
 def candle_row(pair: str, end: int, price: float) -> Row:
-    """A finished candle's close, stamped at its last instant so that it outranks the quotes before it.
+    """A finished candle as a bar row, stamped at its last instant so that it outranks late quotes too.
 
     >>> candle_row("EUR/USD", 1_700_000_100, 1.0875)
-    {'time': 1700000099999999999, 'pair': 'EUR/USD', 'price': 1.0875}
+    {'time': 1700000099999999999, 'pair': 'EUR/USD', 'close': 1.0875}
     """
-    return {"time": end * NS_PER_SECOND - 1, "pair": pair, "price": price}
+    return {"time": end * NS_PER_SECOND - 1, "pair": pair, "close": price}
 
 
 def is_weekend(seconds: float) -> bool:

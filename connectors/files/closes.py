@@ -11,7 +11,7 @@ from connectors.decoding.checks import is_price
 from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, present
 from connectors.decoding.equity import canonical_symbol
 from connectors.decoding.sessions import sessions
-from connectors.decoding.times import dates
+from connectors.decoding.times import dates, times
 from connectors.files.blocks import Block
 from connectors.files.records import typed
 from connectors.files.sorting import Sorter
@@ -61,7 +61,10 @@ def _previous_closes(days: pa.Table) -> tuple[Floats, Mask]:
     series = 2 * Labels.of(cells("symbol")).renamed(canonical_symbol).ranks() + np.isnan(adjusted)
     session = days["session"].to_numpy()
     keys: Integers = series * (session.max() + 2) + session
-    # Of two closes for one day the higher counts, as it does among facts.
-    order = np.lexsort((close, keys))
+    # Of two closes for one day the later revision counts, and then the higher, as among facts.
+    revised = np.where(present(cells("revised")), times(cells("revised")), np.iinfo(np.int64).max)
+    order = np.lexsort((close, revised, keys))
     before, own = (order[keys[order].searchsorted(key, side="right") - 1] for key in (keys - 1, keys))
-    return np.where(keys[before] == keys - 1, close[before], np.nan), close[own] != close
+    return np.where(keys[before] == keys - 1, close[before], np.nan), (close[own] != close) & (
+        revised[own] == revised
+    )

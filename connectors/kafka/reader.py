@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, cast
 from zlib import crc32
 
@@ -45,6 +46,11 @@ class Delivery:
         """The messages' keys and timestamps."""
         stamps = [stamp if kind else None for kind, stamp in map(Message.timestamp, self.messages)]
         return list(map(Message.key, self.messages)), stamps
+
+    def timestamps(self, indices: NDArray[np.intp]) -> NDArray[np.int64]:
+        """Those of these messages, in ms since 1970; -1 where one has none."""
+        chosen = map(self.messages.__getitem__, indices.tolist())
+        return np.fromiter(map(itemgetter(1), map(Message.timestamp, chosen)), np.int64, len(indices))
 
     def partitions(self) -> NDArray[np.intp]:
         return np.fromiter(map(Message.partition, self.messages), np.intp, len(self.messages))

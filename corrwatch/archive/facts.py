@@ -42,7 +42,7 @@ class FactStore:
 
     def read(self, day: int, reduce: Reduce) -> pa.Table | None:
         rows = self._database.query("SELECT chunk FROM facts WHERE market = ? AND day = ?", self._market, day)
-        chunks = [unpack_table(chunk) for (chunk,) in rows]
+        chunks = [_unpacked(chunk, reduce) for (chunk,) in rows]
         return _merged(chunks, reduce) if chunks else None
 
     def scan(
@@ -67,7 +67,7 @@ class FactStore:
                 if rows > 2 * total or rows + total > max(_LARGEST_MERGE, 3 * len(facts)):
                     break
                 [(chunk,)] = connection.execute("DELETE FROM facts WHERE id = ? RETURNING chunk", [chunk_id])
-                chunks.append(unpack_table(chunk))
+                chunks.append(_unpacked(chunk, reduce))
                 total += rows
             merged = _merged(chunks, reduce)
             connection.execute(
@@ -86,6 +86,12 @@ class FactStore:
         self._database.change(
             "DELETE FROM facts WHERE market = ? AND day BETWEEN ? AND ?", self._market, first, last
         )
+
+
+def _unpacked(chunk: bytes, reduce: Reduce) -> pa.Table:
+    """One of format 1 has no revisions, and `reduce` gives it the columns that it lacks."""
+    facts = unpack_table(chunk)
+    return facts if "revision" in facts.column_names else reduce(facts)
 
 
 def _merged(chunks: list[pa.Table], reduce: Reduce) -> pa.Table:

@@ -42,10 +42,8 @@ def export(
             market = settings.market(subject)
             own, stored = facts_of(market.kind), archive.market(market.name)
             stored.check_kind(market.kind.name)
-            days = (
-                day if markers else own.without_markers(day)
-                for _, day in stored.facts.scan(own.reduce, first, last)
-            )
+            days = (own.read(stored.facts, day, market.settings) for day in stored.facts.days(first, last))
+            days = (day if markers else own.without_markers(day) for day in days)
             table = tables.facts(own.as_rows(own.schema.empty_table()).column_names, map(own.as_rows, days))
         else:
             watch = settings.watch(subject)

@@ -1,5 +1,7 @@
 """`corrwatch publish`."""
 
+import signal
+import sys
 import time
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
@@ -46,28 +48,40 @@ def publish(
     day_first: DayFirst = None,
 ) -> None:
     """Send files to Kafka, in the order in which their rows happened."""
+    from connectors.decoding.revisions import with_revised
     from connectors.files.replay import Replay
     from connectors.kafka.producer import Publisher
     from flows.markets import facts_of
 
-    settings, read = common.settings_of(context), [0.0]
+    settings, read, started = common.settings_of(context), [0.0], time.time_ns()
     chosen = settings.market(market)
     topic, facts = writable_topic(chosen), facts_of(chosen.kind)
     batches = common.rows_of_files(
         chosen, files, read.append, symbol=symbol, timezone=timezone, day_first=day_first
     )
-    with closing(Replay()) as replay:
-        with common.progress("Reading", lambda: read[-1]):
-            for rows in batches:
-                replay.add(rows.table, facts.decode(rows, chosen.settings, time.time_ns()))
-        common.summarise_files(chosen.name, replay.tally)
-        with (
-            Publisher(settings.kafka.client_config(), topic) as publisher,
-            common.progress("Publishing", lambda: replay.fraction_given),
-        ):
-            for table in replay.tables(speed):
-                key = facts.instrument or "source"
-                publisher.send_table(table, key if key in table.column_names else None)
-                if speed:
-                    publisher.flush()
+    if_stopped = "Nothing was sent."
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with closing(Replay()) as replay:
+            with common.progress("Reading", lambda: read[-1]):
+                for rows in batches:
+                    replay.add(rows.table, facts.decode(rows, chosen.settings, time.time_ns()))
+            if replay.tally.total("rejected") and not replay.tally.total("used"):
+                common.summarise_files(chosen.name, replay.tally)
+            with (
+                Publisher(settings.kafka.client_config(), topic) as publisher,
+                common.progress("Publishing", lambda: replay.fraction_given),
+            ):
+                if_stopped = "Kafka may have only some of the rows. It is safe to publish the files again."
+                for table in replay.tables(speed):
+                    key = facts.instrument or "source"
+                    publisher.send_table(
+                        with_revised(table, started), key if key in table.column_names else None
+                    )
+                    if speed:
+                        publisher.flush()
+    except KeyboardInterrupt:
+        print(f"Stopped. {if_stopped}", file=sys.stderr)
+        raise typer.Exit(common.INTERRUPTED) from None
+    common.print_summary(chosen.name, replay.tally)  # Only now, since rows that were not sent are not used.
     print(f"  {replay.rows:,} rows published to {topic}")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -71,6 +72,7 @@ class FactWriter:
                 else:
                     self._store(day, facts)
                     days.append(day)
+            self._mark_dependent(days)
             self._archive.intake.add_tally(self._tally, time.time_ns())
             if self._instruments:
                 self._instruments.save()
@@ -104,6 +106,19 @@ class FactWriter:
             changed_from = 0
         self._archive.facts.add(day, facts, self._format.reduce)
         self._archive.mark_changed(day, changed_from)
+
+    def _mark_dependent(self, days: list[int]) -> None:
+        marked = set(days)
+
+        def read(own: int, day: int) -> pa.Table | None:
+            return (
+                None if day != own and day in marked else self._archive.facts.read(day, self._format.reduce)
+            )
+
+        for day in days:
+            for other in self._format.dependent_days(day, partial(read, day), self._limits):
+                if other >= self._archive.facts.frozen_before():
+                    self._archive.mark_changed(other, 0)
 
     def _is_full(self, day: int) -> bool:
         store, limit = self._archive.facts, self._limits.max_facts_per_day

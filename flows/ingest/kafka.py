@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import bytewax.operators as op
 import numpy as np
@@ -13,11 +13,13 @@ import pyarrow as pa
 from bytewax.dataflow import Dataflow
 
 from connectors.decoding.avro import RegistryUnavailable
+from connectors.decoding.checks import CLOCK_SKEW
+from connectors.decoding.columns import Integers
 from connectors.decoding.messages import MessageReader
 from connectors.kafka.offsets import OffsetPoller
 from connectors.kafka.positions import Partition, Position, Progress
 from connectors.kafka.reader import BATCH_MESSAGES, Delivery, Share, TopicReader
-from connectors.rows import Decoded, Rows, Tally
+from connectors.rows import Decoded, Indices, Rows, Tally
 from corrwatch.settings.service import KafkaSettings
 from corrwatch.settings.watches import Market
 from flows.engine import Batches, FlowRun, Stopped
@@ -26,6 +28,7 @@ from flows.markets import facts_of
 
 log = logging.getLogger(__name__)
 
+_MILLISECOND = 10**6
 _ROUND_SECONDS = 0.15
 """How long a worker with no backlog waits for messages, over all its markets. It lets batches form."""
 
@@ -139,7 +142,16 @@ def _decoder(market: Market, kafka: KafkaSettings, stop: threading.Event) -> Cal
 
 def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
     keys, timestamps = delivery.envelopes() if reader.needs_envelope else (None, None)
-    return reader.read(delivery.values(), delivery.place, keys, timestamps)
+    rows = reader.read(delivery.values(), delivery.place, keys, timestamps)
+    message, latest = rows.message, (time.time_ns() + CLOCK_SKEW) // _MILLISECOND
+    assert message is not None
+
+    def revisions(chosen: Indices) -> Integers:
+        # A producer whose clock is ahead must not overrule the corrections that are yet to come.
+        stamps: Integers = delivery.timestamps(message[chosen]).clip(1, latest)
+        return stamps * _MILLISECOND
+
+    return replace(rows, revisions=revisions)
 
 
 def _newest_by_partition(delivery: Delivery, rows: Rows, decoded: Decoded) -> dict[Partition, int]:

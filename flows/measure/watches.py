@@ -74,8 +74,7 @@ class Watches(Generic[OwnMonitor]):
         """The step that gives a period its day's facts."""
 
         def read(work: Work[Any]) -> Work[DayFacts]:
-            stored = work.watch.archive.facts.read(work.period.day, self._facts.reduce)
-            facts = self._facts.schema.empty_table() if stored is None else stored
+            facts = self._facts.read(work.watch.archive.facts, work.period.day, self._market.settings)
             return replace(work, value=DayFacts(work.period, facts))
 
         return self._attempt(read, work)

@@ -81,7 +81,7 @@ def test_every_kind_in_one_batch():
 def test_a_close_and_its_previous_close_win_together():
     downloads = [(100, None), (50, 40), (45, 44)]
     rows = [{**DAY, "adj_close": close, "previous_close": previous} for close, previous in downloads]
-    assert listed(decode(equity, *rows).facts, "price", "previous_close") == [(50, 40)]
+    assert listed(equity.standing(decode(equity, *rows).facts), "price", "previous_close") == [(50, 40)]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_key_timestamp_and_nested_paths(path, key):
     book = {"book": {"bids": [1, 0.5], "asks": ["2"]}}
     rows = read(fx, book, mapping=mapping, keys=[key], timestamps=[1709287200000])
     assert fx.reader(mapping).needs_envelope and not fx.reader().needs_envelope
-    assert listed(fx.decode(rows, now=NOW).facts)[0][1:] == (ns("2024-03-01T10:00Z"), "EUR/USD", 1.5)
+    assert listed(fx.decode(rows, now=NOW).facts)[0][1:4] == (ns("2024-03-01T10:00Z"), "EUR/USD", 1.5)
 
 
 def test_rows_that_are_arrays_and_a_field_beside_them():

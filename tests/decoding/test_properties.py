@@ -18,6 +18,7 @@ TIMES = one_of(
     *("2024-03-01T21:00:00Z", "2024-03-01T21:00:09Z", "2024-03-04T16:00:00+01:00", "never", 4e9),
 )
 PRICES = one_of(1, 1.1, "1.1", 3, 2**53 + 1, 0, float("nan"), None, "x")
+REVISED = one_of(None, "2024-04-01", 1711929600, 1711929601, "soon")
 SYMBOLS = one_of("A", "a", "BRK-B", "BRK.B", 7203, 7203.0, "")
 WALLETS = one_of("rA", "rB", "rC", 5, 5.0)
 row_of = st.fixed_dictionaries
@@ -57,7 +58,8 @@ markets = pytest.mark.parametrize("market", ROWS, ids=lambda market: market.__na
 @quick
 @given(data=st.data())
 def test_order_duplicates_and_batching_change_nothing(market, data):
-    rows = data.draw(st.lists(ROWS[market], min_size=4, max_size=12))
+    revised = st.tuples(ROWS[market], REVISED).map(lambda drawn: {**drawn[0], "revised": drawn[1]})
+    rows = data.draw(st.lists(revised, min_size=4, max_size=12))
     at_once = check_result(market, read(market, rows)).facts
     one_by_one = [decode(market, row).facts for row in data.draw(st.permutations(rows + rows[:2]))]
     assert listed(market.reduce(pa.concat_tables(one_by_one))) == listed(at_once)

@@ -94,9 +94,11 @@ def test_replace_overrules_only_its_instruments_and_dates(reference, tmp_path):
     days = days_of("fx")
     pair = days[100]["pair"][0]
     right = days[100].filter(pc.equal(days[100]["pair"], pair))
-    # The higher price wins a tie, so without --replace the wrong one would stay.
-    wrong = right.set_column(right.column_names.index("close"), "close", pc.multiply(right["close"], 1.01))
-    load("fx", pa.concat_tables([*days, wrong]), settings_for(tmp_path))
+    load("fx", pa.concat_tables(days), settings_for(tmp_path))
+    # Quotes are not restated, and the higher price wins a tie. So the wrong ones need --replace.
+    right = right.rename_columns({"close": "price"})
+    wrong = right.set_column(right.column_names.index("price"), "price", pc.multiply(right["price"], 1.01))
+    load("fx", wrong, settings_for(tmp_path))
     load("fx", right, settings_for(tmp_path))
     assert results(tmp_path, "fx") != results(reference("fx"), "fx")
     load("fx", right, settings_for(tmp_path), replace=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pyarrow as pa
 
+from connectors.decoding import fx
 from connectors.rows import Rows
 
 
@@ -35,8 +36,13 @@ def outcomes(tallied):
 
 def listed(table, *columns):
     """The rows as tuples, with None for NaN so that they compare."""
-    rows = table.select(columns or table.column_names).to_pylist()
+    rows = table.select(columns or table.column_names)
+    rows = rows.cast(pa.schema(map(_comparable, rows.schema))).to_pylist()
     return [tuple(None if cell != cell else cell for cell in row.values()) for row in rows]
+
+
+def _comparable(field):
+    return field.with_type(pa.int64()) if pa.types.is_timestamp(field.type) else field
 
 
 def check_result(market, rows, **options):
@@ -48,5 +54,6 @@ def check_result(market, rows, **options):
     assert decoded.tally.total() == rows.tally.total() + len(rows.table)
     assert (decoded.times == 0).sum() == decoded.tally.total("rejected") - rows.tally.total("rejected")
     assert listed(market.reduce(pa.concat_tables([facts, facts]))) == listed(facts)
-    assert listed(decode_table(market, market.as_rows(facts), **options).facts) == listed(facts)
+    exported = market.as_rows(fx.in_force(facts) if market is fx else facts)
+    assert listed(market.as_rows(decode_table(market, exported, **options).facts)) == listed(exported)
     return decoded

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +14,7 @@ from analytics.equity.epochs import correlations
 from analytics.equity.panel import panel
 from analytics.equity.states import MIN_SYMBOLS
 from connectors.decoding.equity import reduce
+from connectors.decoding.restatements import in_force
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
 from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, note
@@ -83,8 +85,9 @@ def read_returns(
     known: list[DatedReturns] = []
     notes = []
     before, basket = NO_SESSION, settings.basket
+    read = lru_cache(maxsize=3)(partial(archive.facts.read, reduce=reduce))
     for day in finished_days(archive, exchange.earlier(first), last):
-        session = Session.of(archive.facts.read(day, reduce), basket)
+        session = Session.of(in_force(day, read(day), read, settings.exchange), basket)
         follows = known and known[-1].day == exchange.earlier(day)
         returns, doubts = session.returns(before if follows else NO_SESSION, limits(settings))
         known.append(DatedReturns(day, session.symbols, returns))

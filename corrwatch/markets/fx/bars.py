@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from analytics.fx.calendar import BAR_NS, BARS_PER_DAY
 from analytics.fx.returns import Bars
-from connectors.decoding.fx import SCHEMA, reduce
+from connectors.decoding.fx import SCHEMA, in_force, reduce
 from corrwatch.archive import WatchArchive
 from corrwatch.markets.basket import Basket
 
@@ -24,4 +24,4 @@ def bars_of(day: int, facts: pa.Table, basket: Basket) -> Bars:
 def stored_bars(archive: WatchArchive, day: int, basket: Basket) -> Bars:
     """A day of the archive; one without facts has no pairs."""
     facts = archive.facts.read(day, reduce)
-    return bars_of(day, SCHEMA.empty_table() if facts is None else facts, basket)
+    return bars_of(day, SCHEMA.empty_table() if facts is None else in_force(facts), basket)
