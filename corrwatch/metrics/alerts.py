@@ -81,7 +81,7 @@ def score_families(scores: Mapping[Key, Score]) -> Iterator[Metric]:
     )
 
 
-def _notice_rows(notices: Sequence[Active], since: int) -> Iterator[Row]:
+def _notice_rows(notices: Sequence[Active], since: float) -> Iterator[Row]:
     for up in notices:
         alert, day = up.logged.alert, up.logged.day
         if day is not None and (up.logged.raised_at or 0) > since:
