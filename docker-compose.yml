@@ -86,10 +86,10 @@ services:
     ports: ["127.0.0.1:9465:9464"]
     healthcheck: *serving
 
-  feed-xrp: {<<: *feed, command: [feed, xrpl]}
-  feed-fx: {<<: *feed, command: [feed, dukascopy]}
-  feed-equity: {<<: *feed, command: [feed, yahoo]}
-  feed-crypto: {<<: *real, profiles: [crypto], command: [feed, crypto]}
+  feed-xrp: {<<: *feed, command: [feed, xrpl, --idle-if-off]}
+  feed-fx: {<<: *feed, command: [feed, dukascopy, --idle-if-off]}
+  feed-equity: {<<: *feed, command: [feed, yahoo, --idle-if-off]}
+  feed-crypto: {<<: *real, profiles: [crypto], command: [feed, crypto, --idle-if-off]}
 
   # Its port is not published: `history` needs the admin API, through which anyone could delete series.
   prometheus:

@@ -14,7 +14,8 @@ from corrwatch.cli import app
 from corrwatch.settings.loading import load_settings
 from flows.markets import KINDS
 from tests.support.components import require_program
-from tests.support.servers import ROOT
+from tests.support.product import Corrwatch
+from tests.support.servers import ROOT, free_port
 
 
 def configuration(*options, **environment):
@@ -42,17 +43,16 @@ def volumes(service):
 def test_only_the_live_profile_runs_feeds(services):
     added = services.keys() - configuration().keys()
     assert {" ".join(services[name]["command"]) for name in added} == {
-        "feed xrpl",
-        "feed dukascopy",
-        "feed yahoo",
+        f"feed {source} --idle-if-off" for source in ("xrpl", "dukascopy", "yahoo")
     }
 
 
-def test_the_crypto_profile_adds_its_feed():
-    services = configuration("--profile", "crypto")
-    assert [services[name]["command"] for name in services.keys() - configuration().keys()] == [
-        ["feed", "crypto"]
-    ]
+def test_the_feed_of_a_market_that_is_switched_off_waits_until_it_is_stopped(services, tmp_path):
+    corrwatch = Corrwatch(tmp_path, xrp__enabled=False, kafka__brokers=f"127.0.0.1:{free_port()}")
+    with corrwatch.start(*services["feed-xrp"]["command"]) as feed:
+        feed.wait_for(lambda: "xrp is switched off" in feed.log, "its only line", 60)
+        with pytest.raises(subprocess.TimeoutExpired):
+            feed.process.wait(1)
 
 
 def test_every_service_restarts_and_listens_on_loopback_only(services):
@@ -98,8 +98,10 @@ def test_history_joins_the_services_archive_to_the_prometheus_volume(services):
     assert "ports" not in services["prometheus"]
 
 
-@pytest.mark.parametrize("variable", ["ALERT_WEBHOOK_URL", "ALERT_SLACK_URL", "ALERT_EMAIL"])
-def test_a_channels_variable_reaches_grafana(variable):
+@pytest.mark.parametrize(
+    "variable", ["ALERT_WEBHOOK_URL", "ALERT_SLACK_URL", "ALERT_EMAIL", "PAGE_URL", "GRAFANA_URL"]
+)
+def test_a_variable_for_notifications_reaches_grafana(variable):
     assert configuration(**{variable: "somewhere"})["grafana"]["environment"][variable] == "somewhere"
 
 
