@@ -51,8 +51,10 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
     """What the user should do or know about the facts behind a watch, each as a sentence."""
     market, stored = watch.market, archive.market(watch.market.name)
     for cause, first, last in _reloads(stored, market):
+        calendar = cause in market.settings.calendar_fields
+        why = "has changed since these rows were read" if calendar else "now admits rows that were not kept"
         yield (
-            f"{market.name}.{cause} now admits rows that were not kept. "
+            f"{market.name}.{cause} {why}. "
             f"Load {to_date(first)} to {to_date(last)} again with `corrwatch backfill {market.name}`."
         )
     if frozen := archive.memos(watch.name).get("old_method_before"):
@@ -97,6 +99,7 @@ def _adopt_watch(archive: WatchArchive, watch: Watch) -> None:
             "The settings or the method of %s have changed, so its readings are computed again", watch.name
         )
         archive.worklist.reopen_after(FIRST_DAY)
+        archive.memos.put("armed", [])
         if archive.records.readings(last=(frozen := archive.facts.frozen_before()) - 1):
             archive.memos.put("old_method_before", frozen)
     archive.memos.put("method", _method(watch))

@@ -1,14 +1,28 @@
 """The state of a market and its watches in the archive, in sentences."""
 
+import time
 from collections.abc import Iterator
 
 from corrwatch.adoption import advice, is_outdated
+from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.archive import Archive
-from corrwatch.clock import to_date
+from corrwatch.clock import SECOND, to_date
 from corrwatch.records import Need
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Market, Watch
+from corrwatch.status import Readiness, State
 from corrwatch.view import recent_needs
+
+ALIVE_EVERY = 20 * SECOND
+"""How often a running service notes in the archive that it is there."""
+
+
+def stored_readiness(archive: Archive, watch: Watch) -> Readiness | None:
+    """What the running service says of a watch. None if no service is running it."""
+    alive_at, stored = archive.memos(SERVICE).get("alive_at", 0), archive.memos(watch.name).get("readiness")
+    if stored is None or time.time_ns() - alive_at > 3 * ALIVE_EVERY:
+        return None
+    return Readiness(State(stored[0]), stored[1])
 
 
 def describe_market(archive: Archive, settings: Settings, market: Market) -> Iterator[str]:

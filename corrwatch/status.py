@@ -4,10 +4,32 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class State(StrEnum):
+    WATCHING = "watching"
+    CLOSED = "closed"
+    WARMING_UP = "warming up"
+    NO_DATA = "no data"
+    BLIND = "blind"
+    """It could not raise an alert that is due. This is the only one that is a fault."""
+
+
+class Readiness(NamedTuple):
+    """Whether a watch's silence means calm."""
+
+    state: State
+    cause: str = ""
 
 
 @dataclass
 class WatchStatus:
+    readiness: Readiness | None = None
+    """None until the watchdog has looked."""
+    waiting_for: str | None = None
+    """A sentence on the rows for which a period that has ended still waits."""
     waiting_periods: Callable[[], int] = int
     """Counts the periods that are due but not yet measured."""
     measured_periods: int = 0
@@ -26,8 +48,12 @@ class MarketStatus:
     """The latest time that any of its watches had measured before the start."""
     lag: int | None = None
     """Unread messages; None while the broker does not answer."""
+    trouble: str | None = None
+    """Why its topics cannot be read whole."""
     newest_event: int = 0
     """The latest event time read since the start."""
+    heard_at: int = 0
+    """The wall time at which that last moved on."""
     late_at: int = 0
     """The wall time at which a fact last came for a day that was closed."""
     late_day: int = 0

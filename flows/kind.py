@@ -82,5 +82,7 @@ class Method(Generic[OwnMonitor]):
     """The open day is measured whenever the watermark passes a multiple of this; None for closes only."""
     fact_reach: Callable[[Any], int] = lambda settings: 0
     """How many days back a monitor reads facts, besides those of the day that it measures."""
+    takes_hours: bool = False
+    """One reading can, so it is missed only after `alerts.overdue_seconds`."""
     self_contained: bool = False
     """A reading needs no earlier record (its alert may), so the newest can be done first when behind."""

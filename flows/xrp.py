@@ -38,5 +38,9 @@ FACTS = FactFormat(
     without_markers=lambda facts: facts.filter(xrp.is_payment(facts)),
 )
 METHOD = Method(
-    XrpMonitor, measure, fact_reach=lambda settings: WEEK_DAYS * settings.weeks, self_contained=True
+    XrpMonitor,
+    measure,
+    fact_reach=lambda settings: WEEK_DAYS * settings.weeks,
+    takes_hours=True,
+    self_contained=True,
 )

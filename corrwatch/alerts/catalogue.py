@@ -61,11 +61,22 @@ OPERATIONAL = (
         "resumes where it stopped, as long as Kafka still holds the messages.",
     ),
     _operational(
+        "watch_blind",
+        "A watch is blind",
+        "warning",
+        rule="An armed watch is 10 minutes behind: rows that were due have not come, or their period has "
+        "not closed, has not been measured or gave an alert no score. Or its mathematics fails.",
+        meaning="The watch could not raise a market alert now, so its silence does not mean calm.",
+        action="The summary names the cause, and the page and `corrwatch check` give the present one. If "
+        "your feed is always this late, declare that in `feed_delay_seconds`. It clears by itself.",
+    ),
+    _operational(
         "feed_silent",
         "A feed is silent",
         "warning",
         scope="market",
-        rule="No current row has come for `silence_seconds` of open market.",
+        rule="No current row has come for `silence_seconds` of open market, in a market that gets more than "
+        "daily rows.",
         meaning="The market is open but its rows are not arriving, so its readings are going stale.",
         action="Check the producer or `corrwatch feed`, then the broker with `corrwatch check`. Rows that "
         "come late still count, and correct the readings.",

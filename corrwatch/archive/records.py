@@ -40,6 +40,10 @@ class RecordStore:
     def get(self, day: int) -> Record | None:
         return next(iter(self._records("AND day = ?", day)), None)
 
+    def is_closed(self, day: int) -> bool:
+        sql = "SELECT closed FROM records WHERE watch = ? AND day = ?"
+        return bool(self._database.value(sql, self._watch, day))
+
     def before(self, day: int, count: int, after: int = FIRST_DAY) -> list[Record]:
         """The last `count` closed records between the day `after` and this one, oldest first."""
         clauses = "AND closed AND day > ? AND day < ? ORDER BY day DESC LIMIT ?"

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from corrwatch.alerts.catalogue import Entry
     from corrwatch.archive import WatchArchive
     from corrwatch.markets.demo import Demo
+    from corrwatch.markets.due import DueRows
     from corrwatch.markets.presentation import DayView, Presentation
     from corrwatch.markets.report_option import ReportOption
     from corrwatch.settings.market import MarketSettings
@@ -53,6 +54,11 @@ class Kind:
     @property
     def schedule(self) -> Callable[[Any], Schedule]:
         declared: Callable[[Any], Schedule] = self._file("schedule").schedule
+        return declared
+
+    @property
+    def due_rows(self) -> Callable[[Any, WatchArchive], DueRows]:
+        declared: Callable[[Any, WatchArchive], DueRows] = self._file("due").due_rows
         return declared
 
     @property

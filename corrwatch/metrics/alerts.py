@@ -36,7 +36,7 @@ def alert_families(view: ServiceView, current: Mapping[str, Current]) -> Iterato
             if (severity := settings.severity(*key[1:]))
         ],
     )
-    since = time.time_ns() - settings.alerts.hold_seconds * SECOND
+    since = time.time_ns() - round(settings.alerts.hold_seconds * SECOND)
     yield family(
         "alert_notice",
         "1 for `alerts.hold_seconds` after an episode opens or escalates. `notice` is its event time, "

@@ -9,7 +9,7 @@ from prometheus_client import Metric
 from corrwatch.clock import SECOND
 from corrwatch.metrics.family import family
 from corrwatch.settings.watches import Watch
-from corrwatch.status import MarketStatus, WatchStatus
+from corrwatch.status import MarketStatus, State, WatchStatus
 from corrwatch.view import Current, ServiceView
 
 _VERSION = version("corrwatch")
@@ -38,6 +38,12 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     yield family("info", "The running service.", "version simulated replay", [(_VERSION, *flags, 1)])
     owners = {name: (watch.market.name, name) for name, watch in view.settings.watches.items()}
     yield watch_family(view.settings.watches.values())
+    yield family(
+        "watch_state",
+        f"1 for the state that the watch is in: {', '.join(State)}. Only the last is a fault.",
+        "market watch state",
+        [(*owners[name], one.readiness.state, 1) for name, one in view.watches.items() if one.readiness],
+    )
     yield family(
         "rows_total",
         "Rows offered to the archive: used, ignored as not wanted, or rejected as faulty.",

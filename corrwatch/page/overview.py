@@ -13,7 +13,7 @@ from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
 from corrwatch.records import Need
 from corrwatch.settings.watches import Watch
-from corrwatch.status import MarketStatus
+from corrwatch.status import MarketStatus, State
 from corrwatch.view import Active, Current, ServiceView
 
 Tone = Literal["good", "waiting"] | Severity
@@ -120,15 +120,20 @@ def _doubts(
     view: ServiceView, watch: Watch, current: Current, own: Sequence[Active], now: int
 ) -> Iterator[str]:
     status = view.watches[watch.name]
-    if status.failure:
+    market = view.markets[watch.market.name]
+    if status.readiness and status.readiness.state is State.BLIND:
+        yield f"it is blind. {status.readiness.cause}"
+    elif status.failure:
         yield "measuring fails; the service's log says why."
-    if view.markets[watch.market.name].lag is None:
-        yield "the broker is not answering."
+    elif market.lag is None:
+        yield market.trouble or "the broker is not answering."
     if status.waiting_periods() >= _DAYS_BEHIND:
         yield f"{status.waiting_periods():,} days are still to be measured."
     elif current.latest and not view.replay and now - current.latest.until > _STALE_AFTER:
         yield f"the newest reading is of {to_date(current.latest.day)}."
-    yield from (f"{one.entry.title}." for one in own if one.entry.operational)
+    yield from (
+        f"{one.entry.title}." for one in own if one.entry.operational and one.entry.name != "watch_blind"
+    )
     for entry in watch.kind.alerts:
         if watch.severity(entry) is None:
             yield f"{entry.name} is switched off."

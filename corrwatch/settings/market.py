@@ -107,20 +107,26 @@ class MarketSettings(SettingsTable):
 
     def intake_digest(self) -> str:
         """Differs between two processes that would make different facts of the same messages."""
-        rules = self.model_dump_json(include={*_DECODING, *self.calendar_fields, *self.filters()})
+        rules = self.model_dump_json(include={*_DECODING, *self.filters()})
         return blake2b(rules.encode(), digest_size=8).hexdigest()
 
     def filters(self) -> dict[str, Any]:
         """The settings by which sound rows are left out of the archive."""
-        return self.basket.sorted() | {name: getattr(self, name) for name in self.floors}
+        return self.basket.sorted() | {
+            name: getattr(self, name) for name in (*self.floors, *self.calendar_fields)
+        }
 
     def looser_than(self, filters: dict[str, Any]) -> list[str]:
-        """The settings that now admit rows which these `filters` left out."""
+        """The settings that now admit rows which these `filters` left out, or may read them otherwise."""
         now = self.basket
         kept, left_out = (set(map(self.spelled, filters.get(name, ()))) for name in ("include", "exclude"))
         looser = {
             "include": kept and not (now.include and now.include <= kept),
             "exclude": left_out - now.exclude,
             **{name: getattr(self, name) < filters[name] for name in self.floors},
+            **{
+                name: name in filters and getattr(self, name) != filters[name]
+                for name in self.calendar_fields
+            },
         }
         return [name for name, is_looser in looser.items() if is_looser]

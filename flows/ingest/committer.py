@@ -49,7 +49,8 @@ class Committer:
         self._positions.update(progress.positions)
         self._losses += progress.losses
         self._watermark.observe(batch.reader, progress, batch.event_times)
-        self._status.newest_event = max([self._status.newest_event, *batch.event_times.values()])
+        if (newest := max(batch.event_times.values(), default=0)) > self._status.newest_event:
+            self._status.newest_event, self._status.heard_at = newest, now
 
         drained = progress.drained_at != self._drained_at.get(batch.reader)
         self._drained_at[batch.reader] = progress.drained_at
@@ -70,6 +71,7 @@ class Committer:
             self._stored = dict(self._positions)
         self._committed_at = time.time_ns()
         unread = self._watermark.unread()
+        status.trouble = self._watermark.trouble()
         status.lag = None if unread is None else sum(unread.values())
         status.watermark = max(status.watermark, self._watermark.value(self._committed_at))
         status.wake.set()

@@ -37,6 +37,9 @@ class Watermark:
             return None
         return {partition: count for answer in answers for partition, count in answer.items()}
 
+    def trouble(self) -> str | None:
+        return next((progress.trouble for progress in self._progress.values() if progress.trouble), None)
+
     def value(self, now: int) -> int:
         """0 when nothing can be said; the caller keeps the highest so far."""
         if (unread := self.unread()) is None:

@@ -15,6 +15,7 @@ _SETTLE = 2 * SECOND
 """Corrections wait until late facts have paused this long, so that history streaming in costs one pass."""
 _PATIENCE = 120 * SECOND
 """They wait no longer than this."""
+_DAYS_BUILT_ON = 7
 _NEWEST_DAYS = 16
 """How far back a live scheduler looks for a day with a reading. It reaches past a weekly step."""
 
@@ -69,7 +70,7 @@ class Scheduler:
                 yield Period(day, until, closed=False)
 
     def _urgent(self) -> Period | None:
-        """A period that was never measured and need not wait for the corrections before it."""
+        """What leads to a period that was never measured, and need not wait for older corrections."""
         jumps = self._method.self_contained
         waiting = self._archive.worklist.waiting(
             self.frontier.day, self._market.watermark // DAY, limit=_NEWEST_DAYS, newest_first=jumps
@@ -77,11 +78,13 @@ class Scheduler:
         new = (period for period in self._due(waiting) if period.until > self.frontier.until)
         if jumps:
             return next((period for period in new if self._schedule.reading_due(period.day)), None)
-        period = next(new, None)
-        return period if period and self._follows_a_record(period) else None
+        if (period := next(new, None)) is None:
+            return None
+        # Its returns start from the last days' prices, so late rows for those must be measured first.
+        recent = self._archive.worklist.waiting(period.day - _DAYS_BUILT_ON, period.day, limit=1)
+        period = next(self._due(recent), period)
+        return period if self._follows_a_record(period) else None
 
     def _follows_a_record(self, period: Period) -> bool:
         before = self._archive.worklist.day_before(period.day)
-        if (before, True) == (self.frontier.day, self.frontier.closed):
-            return True
-        return any(record.day == before and record.closed for record in self._archive.records.newest(2))
+        return before is not None and self._archive.records.is_closed(before)

@@ -40,6 +40,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode)
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
+        self._armed = set(self.archive.memos.get("armed", ()))
 
     @property
     def frontier(self) -> int:
@@ -63,6 +64,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
                 raised = archive.alerts.revise(record, self._raising, now, self._market.watermark)
                 archive.worklist.reopen_after(record.day, self.monitor.memory)
             archive.worklist.release(record.day)
+            self._note_armed(record)
         for alert in raised:
             log.warning("%s in %s: %s", alert.name, self.name, alert.summary)
         self._scheduler.note_measured(Period(record.day, record.until, record.closed))
@@ -82,6 +84,13 @@ class MeasuredWatch(Generic[OwnMonitor]):
             log.error(
                 "Measuring %s failed, and is tried again in a minute%s", self.name, why, exc_info=not expected
             )
+
+    def _note_armed(self, record: Record) -> None:
+        """Once an alert has had a threshold its warm-up is over, and lacking one is a fault."""
+        armed = {name for name, score in record.reading.scores.items() if score.threshold is not None}
+        if not armed <= self._armed:
+            self._armed |= armed
+            self.archive.memos.put("armed", sorted(self._armed))
 
     def _raising(self, alert: Alert, seen_at: int) -> Severity | None:
         """History pages nobody. A replay's present is the end of what had been measured before this."""

@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 from corrwatch.clock import DAY, MINUTE, SECOND, iso, to_date
 from corrwatch.settings.watches import Market, Watch
+from corrwatch.status import State
 from corrwatch.view import ServiceView
+from flows.service.readiness import ReadinessCheck
 
 _REJECTS_WINDOW = 15 * MINUTE
 _FEWEST_REJECTS = 10
+_JUDGE_EVERY = 15 * SECOND
+_TIME_TO_CATCH_UP = 2 * MINUTE
+"""After a start, with what Kafka holds."""
 
 
 class Check(NamedTuple):
@@ -27,6 +32,7 @@ class MarketChecks:
         self._view, self._market, self._section = view, market.name, market.settings
         self._archive, self._schedule = view.archive.market(market.name), market.schedule()
         self._status, self._limits = view.markets[market.name], view.settings.alerts
+        self._due_rows = market.kind.due_rows(market.settings, view.archive.watch(market.name))
         self._looked_at = now
         self._silent = self._newest_event = 0
         self._lagging_since: int | None = None
@@ -49,7 +55,9 @@ class MarketChecks:
         elif self._schedule.is_open(now - self._section.feed_delay):
             self._silent += max(now - self._looked_at, 0)
         seconds, limit = self._silent / SECOND, self._section.silence_seconds
-        cause = " Kafka does not answer." if self._status.lag is None else ""
+        if seconds > limit and self._due_rows.only_daily():
+            self._silent, seconds, heard = 0, 0, True
+        cause = f" {self._status.trouble}" if self._status.trouble else ""
         summary = f"No new {self._market} row has come in {seconds:,.0f} s of open market.{cause}"
         return Check("feed_silent", seconds, limit, False if heard else seconds > limit or None, summary)
 
@@ -95,10 +103,26 @@ class WatchChecks:
     def __init__(self, view: ServiceView, watch: Watch, now: int) -> None:
         self._view, self._name, self._schedule = view, watch.name, watch.schedule()
         self._archive, self._limits, self._started_at = view.archive_of(watch), view.settings.alerts, now
+        self._status, self._market = view.watches[watch.name], view.markets[watch.market.name]
+        self._readiness = ReadinessCheck(view, watch)
+        self._judged: object = None
 
     def checks(self, now: int) -> Iterator[Check]:
+        yield self._blind(now)
         if not self._view.replay:
             yield self._overdue(now)
+
+    def _blind(self, now: int) -> Check:
+        status = self._status
+        inputs = now // _JUDGE_EVERY, status.measured_periods, status.failure, self._market.trouble
+        if status.readiness is None or inputs != self._judged:
+            before, status.readiness, self._judged = status.readiness, self._readiness.at(now), inputs
+            if status.readiness != before:
+                self._archive.memos.put("readiness", status.readiness)
+        blind = status.readiness.state is State.BLIND
+        catching_up = now - self._started_at < _TIME_TO_CATCH_UP and not status.failure
+        summary = f"{self._name} could not raise an alert now. {status.readiness.cause}"
+        return Check("watch_blind", float(blind), 0, blind and (None if catching_up else True), summary)
 
     def _overdue(self, now: int) -> Check:
         limit = self._limits.overdue_seconds

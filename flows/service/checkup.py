@@ -17,11 +17,12 @@ from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
 from corrwatch.archive.upkeep import verify
 from corrwatch.clock import iso
-from corrwatch.diagnosis import describe_market
+from corrwatch.diagnosis import describe_market, stored_readiness
 from corrwatch.export import facts
 from corrwatch.settings.loading import stray_variables
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Market
+from corrwatch.status import State
 from flows.ingest.kafka import rows_of
 from flows.ingest.topics import awaited_topics, message_readers, topics_of
 from flows.markets import KINDS, facts_of
@@ -92,6 +93,13 @@ def _market_findings(market: Market, archive: Archive, settings: Settings) -> It
     lacking = {lacking_facts(archive, watch) for watch in settings.watches_of(market.name)}
     for line in describe_market(archive, settings, market):
         yield Problem(line.strip()) if line.strip() in lacking else f"  {line}"
+    for watch in settings.watches_of(market.name):
+        if (readiness := stored_readiness(archive, watch)) is None:
+            yield f"  No service is running {watch.name}."
+        elif readiness.state is State.BLIND:
+            yield Problem(f"{watch.name} is blind. {readiness.cause}")
+        else:
+            yield f"  The service says of {watch.name}: {readiness.state}. {readiness.cause}".rstrip()
 
 
 def _kafka_findings(settings: Settings) -> Iterator[str]:

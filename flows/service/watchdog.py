@@ -10,6 +10,7 @@ from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.alerts.episodes import LONGEST_UNOBSERVED
 from corrwatch.archive.alerts import Logged
 from corrwatch.clock import MINUTE, SECOND
+from corrwatch.diagnosis import ALIVE_EVERY
 from corrwatch.records import Alert, Score
 from corrwatch.view import ServiceView
 from flows.service.checks import Check, MarketChecks, WatchChecks
@@ -26,6 +27,7 @@ _LOOK_EVERY = 2.0
 class Watchdog:
     def __init__(self, view: ServiceView) -> None:
         self._view, self._archive, settings, now = view, view.archive, view.settings, time.time_ns()
+        self._noted_at = 0
         self._rules: list[tuple[str, str, Callable[[int], Iterator[Check]]]] = [
             (SERVICE, SERVICE, self._service_checks),
             *((name, name, MarketChecks(view, one, now).checks) for name, one in settings.markets.items()),
@@ -36,12 +38,18 @@ class Watchdog:
         ]
 
     def run(self, stop: threading.Event) -> None:
+        for watch in self._archive.stored_watches():
+            self._archive.memos(watch).put("readiness", None)
         while not stop.is_set():
             self.look(time.time_ns())
             stop.wait(_LOOK_EVERY)
+        self._archive.memos(SERVICE).put("alive_at", 0)
 
     def look(self, now: int) -> None:
         self._archive.database.check_in_place()
+        if not 0 <= now - self._noted_at < ALIVE_EVERY:
+            self._noted_at = now
+            self._archive.memos(SERVICE).put("alive_at", now)
         up = self._archive.alerts.up()
         checks = {
             (market, watch, check.alert): check for market, watch, rule in self._rules for check in rule(now)

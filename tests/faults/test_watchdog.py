@@ -8,13 +8,13 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 
-from connectors.rows import Tally
+from connectors.rows import Rows, Tally
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
 from corrwatch.records import Alert, Reading, Record
 from flows.markets import KINDS, facts_of
 from flows.service.watchdog import TEST_FILE, Watchdog
-from tests.support.simulated import view_of
+from tests.support.simulated import days_of, settings_for, view_of
 
 
 def at(text):
@@ -24,7 +24,11 @@ def at(text):
 class Watched:
     def __init__(self, archive, market, start, replay=False):
         self.archive, self.market, self.now, self.replay = archive, market, at(start), replay
-        archive.market(market).facts.add(self.now // DAY, facts_of(KINDS[market]).schema.empty_table(), None)
+        own = facts_of(KINDS[market])
+        facts = own.decode(
+            Rows(days_of(market)[0], str), settings_for("").market(market).settings, self.now
+        ).facts
+        archive.market(market).facts.add(self.now // DAY, facts, own.reduce)
         self.restart()
 
     def restart(self):

@@ -154,3 +154,10 @@ def test_a_day_has_a_limit_that_duplicates_do_not_reach(tmp_path):
         assert load("xrp", day[:25], settings)[0].total("used") == 25
     load("xrp", day[25:50], settings)
     assert +load("xrp", day[50:60], settings)[0].counts == {("rejected", "day_full"): 10}
+
+
+def test_a_changed_calendar_says_what_to_reload(loaded):
+    settings = settings_for(loaded("equity"), equity={"exchange": "XLON"})
+    with Archive(settings.data_dir) as archive:
+        lines = "\n".join(describe_market(archive, settings, settings.market("equity")))
+    assert "equity.exchange has changed since these rows were read. Load 2020-01-02 to 2021-09-30" in lines
