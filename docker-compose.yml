@@ -7,6 +7,7 @@ name: corrwatch
 
 x-service: &service
   restart: unless-stopped
+  extra_hosts: ["host.docker.internal:host-gateway"] # For a webhook or mail server on this machine.
   security_opt: ["no-new-privileges:true"]
   logging: {driver: local} # Unlike the default driver, it rotates.
 
