@@ -59,6 +59,15 @@ groups:
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=1&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#service_down
+  - alert: watch_blind
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'A watch is blind ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="watch_blind"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      description: The watch could not raise a market alert now, so its silence does not mean calm. The summary names the cause, and the page and `corrwatch check` give the present one. If your feed is always this late, declare that in `feed_delay_seconds`. It clears by itself.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
+      runbook_url: http://127.0.0.1:9464/runbook#watch_blind
   - alert: feed_silent
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))) > 0
     for: 0s

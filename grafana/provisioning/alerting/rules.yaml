@@ -278,6 +278,61 @@ groups:
       runbook_url: http://127.0.0.1:9464/runbook#service_down
       __dashboardUid__: corrwatch-operations
       __panelId__: '1'
+  - uid: corrwatch-watch_blind
+    title: A watch is blind
+    condition: firing
+    data:
+    - refId: gauge
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: gauge
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))
+        instant: true
+        range: false
+    - refId: sentence
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="watch_blind"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))
+        instant: true
+        range: false
+    - refId: last
+      datasourceUid: __expr__
+      model:
+        refId: last
+        type: reduce
+        expression: gauge
+        reducer: last
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: threshold
+        expression: last
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    noDataState: OK
+    execErrState: KeepLast
+    dashboardUid: corrwatch-operations
+    panelId: 5
+    for: 0s
+    annotations:
+      summary: 'A watch is blind ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
+      description: The watch could not raise a market alert now, so its silence does not mean calm. The summary names the cause, and the page and `corrwatch check` give the present one. If your feed is always this late, declare that in `feed_delay_seconds`. It clears by itself.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
+      runbook_url: http://127.0.0.1:9464/runbook#watch_blind
+      __dashboardUid__: corrwatch-operations
+      __panelId__: '5'
   - uid: corrwatch-feed_silent
     title: A feed is silent
     condition: firing
