@@ -137,6 +137,7 @@ def test_the_day_view_shows_communities_as_blocks(bench):
     together = group[:, None] == group
     assert view.matrix[together].mean() > 0.5 > view.matrix[~together].mean()
     assert np.nanmean(view.baseline[together]) > 0.5
+    assert view.baseline_title == "Mean of 5 earlier weeks"
     assert [day for day, _ in view.similar] == [first.day]
     assert list(view.coverage.values()) == [1] * 35
 

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from analytics.xrp.spectrum import spectrum
@@ -68,6 +69,17 @@ def test_a_price_that_follows_rho_is_found_at_its_lead_in_both_datings(bench, tm
     assert (len(data["weeks"]), len(data["readings"])) == (12, 8)
     assert (data["readings"][0]["date"], data["readings"][0]["paper_date"]) == ("2024-02-04", "2024-01-21")
     assert "without look-ahead" in render_report(report)
+
+
+def test_a_panel_of_a_few_wallets_is_not_taken_for_the_lowest(bench):
+    rows = bench.simulated(49)
+    few = [pc.is_in(rows[end], pa.array(EXCHANGES[:5])).to_numpy() for end in ("source", "destination")]
+    bench.add(rows.filter((few[0] & few[1]) | (np.arange(len(rows)) >= 7 * 120)))
+    data = build(bench.archive, bench.settings, ReportRequest()).data
+    small, *large = data["readings"]
+    lowest = min(large, key=lambda one: one["ratio"])
+    assert (len(small["wallets"]), small["ratio"] < lowest["ratio"]) == (5, True)
+    assert data["spectrum"]["date"] == lowest["date"]
 
 
 def test_side_files_that_miss_the_panels_are_said_to(bench, tmp_path):

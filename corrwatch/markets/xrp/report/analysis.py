@@ -45,7 +45,7 @@ class Lead:
 class XrpAnalysis:
     readings: list[PanelResult]
     lowest: PanelResult
-    """By `ratio`."""
+    """By `ratio`, among the panels with at least half as many wallets as the largest."""
     communities: dict[dt.date, Spread]
     elements: dict[dt.date, dict[Tensor | Part, Distribution]]
     """Of the first, the lowest and the last reading."""
@@ -56,7 +56,9 @@ class XrpAnalysis:
 def analyse(history: PanelHistory, closes: Mapping[int, float]) -> XrpAnalysis:
     """`closes` holds daily prices by day number, and may be empty."""
     readings = [_reading(panel) for panel in history.panels]
-    lowest = min(readings, key=lambda reading: reading.ratio)
+    most = max(len(reading.wallets) for reading in readings)
+    large = (reading for reading in readings if 2 * len(reading.wallets) >= most)
+    lowest = min(large, key=lambda reading: reading.ratio)  # a few wallets give a low ratio in any week
     shown = {readings[0].date, lowest.date, readings[-1].date}
     return XrpAnalysis(
         readings,

@@ -94,8 +94,8 @@ def _spectrum(reading: PanelResult, hindsight: bool) -> Section:
     names = [f"k = {k + 1}" for k in range(len(means["empirical"]))]
     return Section(
         f"The spectrum on {reading.date}",
-        "This is the panel with the lowest ρ₁¹ against its null. A tensor over T weeks has (T − 1)·D "
-        "singular values at most; the others are zero.",
+        "This is the panel with the lowest ρ₁¹ against its null, among those at least half the size of the "
+        "largest. A tensor over T weeks has (T − 1)·D singular values at most; the others are zero.",
         hindsight,
         figures=[
             bars("The largest value for each k", names, means, errors=sds, y_title="ρ"),
