@@ -1,4 +1,4 @@
-"""The archive as CSV that is exact, and safe to open in a spreadsheet."""
+"""The archive as tables: typed for Parquet and pandas, or as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import time
@@ -8,14 +8,20 @@ from typing import TextIO
 import pyarrow as pa
 
 from connectors.decoding.times import iso_texts
+from connectors.errors import InputError
+from corrwatch.adoption import is_outdated
+from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.archive import Archive
+from corrwatch.archive.alerts import Logged
 from corrwatch.clock import iso, to_date
+from corrwatch.settings.errors import did_you_mean
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
 
 Table = Iterator[Sequence[object]]
 """A header, and then the rows."""
 
+_TIMES = ("time", "episode", "ended")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -27,6 +33,30 @@ def write_csv(table: Table, out: TextIO) -> None:
     )
 
 
+def to_arrow(table: Table) -> pa.Table:
+    """A column's name says whether it holds times or dates. One that is empty throughout is of numbers."""
+    header, *rows = table
+    columns = {}
+    for index, name in enumerate(map(str, header)):
+        column = pa.array([row[index] for row in rows])
+        if name in _TIMES or name.endswith("_at"):
+            column = column.cast(pa.timestamp("s", "UTC"))
+        elif name.endswith("date"):
+            column = column.cast(pa.date32())
+        columns[name] = column.cast(pa.float64()) if pa.types.is_null(column.type) else column
+    return pa.table(columns)
+
+
+def check_measured(archive: Archive, watch: Watch) -> str | None:
+    """Refuses a watch that was never measured. Returns a warning if its readings are out of date."""
+    measured = archive.watch(watch.name)
+    if measured.memos.get("method") is None and archive.market(watch.market.name).facts.newest_day():
+        raise InputError(f"{watch.name} is new, and the next `run` or `backfill` computes its readings.")
+    if is_outdated(measured, watch):
+        return f"These readings were computed under other {watch.name} settings, or by an earlier version."
+    return None
+
+
 def readings(archive: Archive, watch: Watch, first: int, last: int) -> Table:
     columns = watch.kind.presentation.columns
     yield "date", *columns
@@ -34,14 +64,41 @@ def readings(archive: Archive, watch: Watch, first: int, last: int) -> Table:
         yield to_date(dated.day), *map(dated.reading.values.get, columns)
 
 
-def alerts(archive: Archive, settings: Settings, first: int, last: int) -> Table:
+def alerts(
+    archive: Archive,
+    settings: Settings,
+    first: int,
+    last: int,
+    *,
+    watch: str | None = None,
+    alert: str | None = None,
+) -> Table:
     """A row for each notice. One that was never raised has the severity that it would have now."""
+    return _alert_rows(find_alerts(archive, settings, first, last, watch, alert), settings)
+
+
+def find_alerts(
+    archive: Archive, settings: Settings, first: int, last: int, watch: str | None, alert: str | None
+) -> list[Logged]:
+    """The notices of these days, of one watch and one alert if they are named, oldest first."""
+    watches = {*settings.watches, *archive.stored_watches(), SERVICE}
+    for noun, name, known in (("watch", watch, watches), ("alert", alert, settings.catalogue)):
+        if name and name.lower() not in known:
+            raise InputError(f"There is no {noun} {name}.{did_you_mean(name, known)}")
+    return [
+        logged
+        for logged in archive.alerts.between(first, last)
+        if (not watch or logged.watch == watch.lower()) and (not alert or logged.alert.name == alert.lower())
+    ]
+
+
+def _alert_rows(notices: Iterable[Logged], settings: Settings) -> Table:
     yield (
         *("time", "market", "alert", "value", "threshold", "summary", "status", "raised_at", "drivers"),
         *("watch", "severity", "episode", "ended"),
     )
     now = time.time_ns()
-    for logged in archive.alerts.between(first, last):
+    for logged in notices:
         alert, ended = logged.alert, logged.ended(now)
         yield (
             *(iso(alert.time), logged.market, alert.name, alert.value, alert.threshold, alert.summary),

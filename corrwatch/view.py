@@ -41,6 +41,10 @@ class Active:
     entry: Entry
     severity: Severity
 
+    def concerns(self, watch: Watch) -> bool:
+        """Trouble with a market is trouble for each of its watches."""
+        return self.logged.watch == (watch.market.name if self.entry.scope == "market" else watch.name)
+
 
 @dataclass(frozen=True)
 class ServiceView:

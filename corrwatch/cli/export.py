@@ -1,7 +1,13 @@
 """`corrwatch export`."""
 
 import sys
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -9,6 +15,9 @@ from connectors.errors import InputError
 from corrwatch.cli import common
 from corrwatch.cli.common import From, To
 from flows.markets import facts_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def export(
@@ -23,14 +32,20 @@ def export(
     ] = False,
     start: From = None,
     end: To = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .parquet file to write. [default: print CSV]"),
+    ] = None,
 ) -> None:
-    """Print a watch's readings, or the alerts, as CSV. It works while the service runs."""
+    """Export a watch's readings, or the alerts. It works while the service runs."""
     from corrwatch import export as tables
-    from corrwatch.adoption import is_outdated
     from corrwatch.archive import Archive
     from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
     from corrwatch.clock import to_day
 
+    if output and output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--output {output}: its name must end in .csv or .parquet.")
+    as_parquet = output is not None and output.suffix.lower() == ".parquet"
     settings = common.settings_of(context)
     first, last = to_day(start.date()) if start else FIRST_DAY, to_day(end.date()) if end else LAST_DAY
     with Archive(settings.data_dir) as archive:
@@ -44,20 +59,43 @@ def export(
             stored.check_kind(market.kind.name)
             days = (own.read(stored.facts, day, market.settings) for day in stored.facts.days(first, last))
             days = (day if markers else own.without_markers(day) for day in days)
-            table = tables.facts(own.as_rows(own.schema.empty_table()).column_names, map(own.as_rows, days))
+            rows = chain([own.as_rows(own.schema.empty_table())], map(own.as_rows, days))
+            if as_parquet:
+                _write_parquet(rows, output)
+                return
+            table = tables.facts(next(rows).column_names, rows)
         else:
             watch = settings.watch(subject)
-            measured = archive.watch(watch.name)
-            if measured.memos.get("method") is None and archive.market(watch.market.name).facts.newest_day():
-                raise InputError(
-                    f"{watch.name} is new, and the next `run` or `backfill` computes its readings."
-                )
-            if is_outdated(measured, watch):
-                print(
-                    f"These readings were computed under other {watch.name} settings than the present ones, "
-                    "or by an earlier version.",
-                    file=sys.stderr,
-                )
+            if outdated := tables.check_measured(archive, watch):
+                print(outdated, file=sys.stderr)
             table = tables.readings(archive, watch, first, last)
-        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
+        if as_parquet:
+            _write_parquet(iter([tables.to_arrow(table)]), output)
+            return
+        with _opened(output) as file, TextIOWrapper(file, encoding="utf-8", newline="") as out:
             tables.write_csv(table, out)
+
+
+def _write_parquet(parts: Iterator["pa.Table"], output: Path | None) -> None:
+    import pyarrow.parquet as pq
+
+    first = next(parts)
+    with _opened(output) as file, pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for part in chain([first], parts):
+            writer.write_table(part)
+
+
+@contextmanager
+def _opened(output: Path | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that takes its name only when it is whole."""
+    if output is None:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+            yield out
+        return
+    try:
+        with TemporaryDirectory(dir=output.parent, prefix=".corrwatch-") as folder:
+            with (draft := Path(folder, output.name)).open("wb") as out:
+                yield out
+            draft.replace(output)
+    except OSError as error:
+        raise InputError(f"--output {output}: {error.strerror}.") from None

@@ -12,6 +12,7 @@ from werkzeug.utils import redirect
 
 from corrwatch.archive.facts import LAST_DAY
 from corrwatch.clock import DAY, SECOND, to_date, to_datetime, to_day
+from corrwatch.page import api
 from corrwatch.page.assets import Document, assets
 from corrwatch.page.cache import PageCache
 from corrwatch.page.day import day_page, matrix_figures, open_day
@@ -41,6 +42,9 @@ _ROUTES = Map(
         "/history/<name>": "history",
         "/day/<name>/<when>": "day",
         "/runbook": "runbook",
+        "/api/v1/watches": "api_watches",
+        "/api/v1/watches/<name>/readings": "api_readings",
+        "/api/v1/alerts": "api_alerts",
         "/static/<name>": "asset",
     }.items()
 )
@@ -73,14 +77,19 @@ class _Page:
         try:
             method, arguments = _ROUTES.bind_to_environ(environ).match()
             response = getattr(self, method)(request, **arguments)
-        except NotFound as error:
-            page = self._render("missing.html", "../" * (request.path.count("/") - 1), why=error.description)
-            response = page.respond(request, status=404)
         except HTTPException as error:
-            response = error.get_response()
+            response = self._refusal(request, error)
         response.headers.update(_HEADERS)
         body: Iterable[bytes] = response(environ, start_response)
         return body
+
+    def _refusal(self, request: Request, error: HTTPException) -> Response:
+        if request.path.startswith("/api/") and error.code in (400, 404):
+            return api.json_document({"error": error.description}).respond(request, status=error.code)
+        if error.code in (400, 404):
+            page = self._render("missing.html", "../" * (request.path.count("/") - 1), why=error.description)
+            return page.respond(request, status=error.code)
+        return Response.force_type(error.get_response())
 
     def front(self, request: Request) -> Response:
         now = time.time_ns()
@@ -127,6 +136,15 @@ class _Page:
     def runbook(self, request: Request) -> Response:
         up = {active.entry.name for active in self._view.active_alerts()}
         return self._render("runbook.html", "", up=up).respond(request)
+
+    def api_watches(self, request: Request) -> Response:
+        return api.watches(self._view, request).respond(request)
+
+    def api_readings(self, request: Request, name: str) -> Response:
+        return api.readings(self._view, request, name).respond(request)
+
+    def api_alerts(self, request: Request) -> Response:
+        return api.alerts(self._view, request).respond(request)
 
     def asset(self, request: Request, name: str) -> Response:
         if name not in assets():

@@ -87,7 +87,7 @@ def _card(
     view: ServiceView, watch: Watch, history: ReadingHistory, active: Sequence[Active], now: int
 ) -> WatchCard:
     current = view.current(watch)
-    own = [one for one in active if _concerns(one, watch)]
+    own = [one for one in active if one.concerns(watch)]
     doubts = list(_doubts(view, watch, current, own, now))
     if alarm := next((one for one in own if not one.entry.operational), None):
         state = Remark(alarm.severity, "alert")
@@ -109,11 +109,6 @@ def _card(
         tally=intake.tally(),
         rejects=intake.rejects(),
     )
-
-
-def _concerns(active: Active, watch: Watch) -> bool:
-    """Trouble with a market is trouble for each of its watches."""
-    return active.logged.watch == (watch.market.name if active.entry.scope == "market" else watch.name)
 
 
 def _doubts(

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
 from analytics.xrp.ledgers import missing_ledgers
+from analytics.xrp.network import DROPS_PER_XRP
 from analytics.xrp.panel import LEAST_REGULAR_NODES, is_sunday, regular_nodes, week_days, week_ends
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
@@ -60,6 +62,21 @@ def load(
     """
     with opened_watch(data_dir, "xrp", XrpSettings, watch, settings) as (archive, xrp):
         return read_history(archive, xrp, start, end, panel)
+
+
+def load_week(
+    data_dir: Path | str, last_day: dt.date | str, *, watch: str | None = None, **settings: object
+) -> nx.DiGraph:
+    """The payment network of the seven days that end on `last_day`. A link's `weight` is the XRP sent."""
+    with opened_watch(data_dir, "xrp", XrpSettings, watch, settings) as (archive, xrp):
+        days = week_days(day_range(None, last_day)[1])
+        if lacking := sorted(set(days) - set(archive.facts.days(days[0], days[-1]))):
+            raise InputError(f"The archive has no payments of {to_date(lacking[0])}, which is in that week.")
+        network, _ = WeekStore(archive, xrp, map).network(days[-1])
+    ends = (network.addresses(nodes.astype(np.intp)) for nodes in (network.source, network.destination))
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from(zip(*ends, (network.weight / DROPS_PER_XRP).tolist(), strict=True))
+    return graph
 
 
 def read_history(
