@@ -59,7 +59,7 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
         )
     if frozen := archive.memos(watch.name).get("old_method_before"):
         yield (
-            f"The readings of {watch.name} before {to_date(frozen)} stay as earlier settings made them: "
+            f"The readings of {watch.name} before {to_date(frozen)} stay as they were first computed: "
             "their facts are pruned. To compute them again, load that history into a new data directory."
         )
     if lacking := lacking_facts(archive, watch):
