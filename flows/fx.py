@@ -1,14 +1,13 @@
-"""Currencies and coins, from quotes to the anomaly score and shocks.
+"""Currencies and coins, from quotes to the anomaly score and turbulence.
 
 ingest    quotes, bars -> decode -> each pair's last mid in each five-minute bar -> archive
-measure   a day's bars -> its correlation matrix -> its score against the window -> alerts -> archive
+measure   a day's bars -> returns and their matrix -> scores against the window -> episodes -> archive
 """
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
 from analytics.fx.calendar import BAR_NS
-from analytics.fx.monitor import NOWCAST_REACH
 from connectors.decoding import fx
 from connectors.files.layouts.fx import FILES
 from connectors.rows import Decoded, Rows
@@ -26,7 +25,9 @@ def measure(flow: Dataflow, watches: Watches[FxMonitor]) -> None:
     periods = op.input("due", flow, watches.due_periods())
     days = op.filter_map_value("day", periods, watches.read_facts)
     windows = op.stateful("window", days, watches.sliding_window)
-    records = op.filter_map_value("score", windows, watches.step(FxMonitor.score))
+    matrices = op.filter_map_value("matrix", windows, watches.step(FxMonitor.matrix))
+    scores = op.filter_map_value("score", matrices, watches.step(FxMonitor.score))
+    records = op.filter_map_value("episodes", scores, watches.step(FxMonitor.episodes))
     op.output("archive", records, watches.archive())
 
 
@@ -34,4 +35,4 @@ FACTS = FactFormat(
     *(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows, fx.values),
     in_force=lambda day, facts, read, settings: fx.in_force(facts),
 )
-METHOD = Method(FxMonitor, measure, step=BAR_NS, fact_reach=lambda settings: NOWCAST_REACH)
+METHOD = Method(FxMonitor, measure, step=BAR_NS)

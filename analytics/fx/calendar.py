@@ -35,6 +35,12 @@ class TradingWeek(ABC):
         """The open bars in which a silent feed is at fault."""
         return self.open_bars(day)
 
+    def open_bars_between(self, bar: int, day: int) -> int:
+        """How many open bars lie from `bar`, in bars since 1970, to the start of `day`."""
+        first, skipped = divmod(bar, BARS_PER_DAY)
+        days = [self.open_bars(between) for between in range(first, day)]
+        return int(np.concatenate(days)[skipped:].sum()) if days else 0
+
     def previous_business_day(self, day: int) -> int:
         return next(filter(self.is_business_day, count(day - 1, -1)))
 

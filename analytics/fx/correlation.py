@@ -36,6 +36,10 @@ class DailyMatrix:
     def place(self) -> dict[str, int]:
         return {pair: row for row, pair in enumerate(self.pairs)}
 
+    @cached_property
+    def volatilities(self) -> dict[str, float]:
+        return dict(zip(self.pairs, self.volatility.tolist(), strict=True))
+
     def on(self, pairs: tuple[str, ...]) -> Floats:
         """The matrix of some of the day's pairs."""
         if pairs == self.pairs:
@@ -43,16 +47,9 @@ class DailyMatrix:
         rows = [self.place[pair] for pair in pairs]
         return self.matrix.take(rows, axis=0).take(rows, axis=1)
 
-    def observables(self, pairs: tuple[str, ...]) -> Floats:
-        """The 35 observables of some of the day's pairs. A day serves in 250 baselines, so they are kept."""
-        if pairs not in self._known:
-            if len(self._known) == _REMEMBERED_SUBSETS:
-                del self._known[next(iter(self._known))]
-            self._known[pairs] = observables(self.on(pairs))
-        return self._known[pairs]
-
     @cached_property
-    def _known(self) -> dict[tuple[str, ...], Floats]:
+    def known_observables(self) -> dict[tuple[str, ...], Floats]:
+        """Of the sets of pairs that were last asked for. A day serves in 250 baselines, so they are kept."""
         return {}
 
 
@@ -102,7 +99,15 @@ class DailyMatrices:
 
     def observables(self) -> Floats:
         """(days, 35)"""
-        return np.array([day.observables(self.pairs) for day in self.days])
+        new = tuple(day for day in self.days if self.pairs not in day.known_observables)
+        computed = iter(observables(DailyMatrices(self.pairs, new).matrices()) if new else ())
+        rows = []
+        for known in (day.known_observables for day in self.days):
+            rows.append(known.pop(self.pairs) if self.pairs in known else next(computed))
+            known[self.pairs] = rows[-1]
+            if len(known) > _REMEMBERED_SUBSETS:
+                del known[next(iter(known))]
+        return np.array(rows)
 
 
 def panel(

@@ -1,48 +1,88 @@
-"""The monitor, one day at a time: a day's bars and the readings before it give that day's reading."""
+"""The monitor, one day at a time: a day's bars and the summaries of the days before it give its scores.
 
-from collections.abc import Iterable, Iterator, Sequence
+No score depends on a threshold, so stored days can be judged again under other quantiles.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, cached_property
+from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from analytics.fx.calendar import BARS_PER_DAY
+from analytics.arrays import Flags, Floats
+from analytics.fx.calendar import BAR_MINUTES, BARS_PER_DAY
+from analytics.fx.cleaning import Cleaned, LastPrice, SuspectJump, clean
 from analytics.fx.correlation import DailyMatrix, daily_matrix
-from analytics.fx.returns import BarReturns, Bars, Cleaned, LastPrice, clean, concatenate
+from analytics.fx.holes import LOOKBACK, is_holed, lacking
+from analytics.fx.nowcast import BaselineFor, Nowcasts, nowcasts
+from analytics.fx.returns import BarReturns, Bars, concatenate
 from analytics.fx.rules import Rules
-from analytics.fx.score import AnomalyScore, score
-from analytics.fx.shocks import ShockRatios, find_shocks
-from analytics.fx.volatility import usual_volatility
+from analytics.fx.score import AnomalyScore, Baseline, Cause
+from analytics.fx.turbulence import DailyMoments, Turbulence, turbulence
+from analytics.fx.volatility import LEAST_SD, shock_ratios, usual
 
-NOWCAST_REACH = 4
-"""Early on a Monday after the clocks change, 288 open bars reach back into Thursday."""
+
+class DayReturns(NamedTuple):
+    day: int
+    cleaned: Cleaned
+    """Of the whole market."""
+    returns: BarReturns
+    """Of the basket, as the matrix is."""
+    matrix: DailyMatrix | None
+    bar_sds: dict[str, float]
+
+
+class Anomaly(NamedTuple):
+    """A day's score as its threshold judges it."""
+
+    distance: float
+    cause: Cause
 
 
 @dataclass(frozen=True)
-class Trace:
-    """What later days need of a day. A value that does not exist is None."""
+class DaySummary:
+    """What is kept of a day: all that later days and the alerts need. What does not exist is None."""
 
     day: int
-    matrix: DailyMatrix | None
-    """Only a counted day has one."""
-    mahalanobis: float | None
-    shock_peak: float | None
-    last_shock: int | None
-    """The end of the latest shock, on this day or an earlier one, in bars since 1970."""
+    returns: BarReturns
+    """Of the basket, in single precision. Its length is that of the day so far."""
     last_prices: dict[str, LastPrice]
-    last_returns: BarReturns
-    """The bars that the next day's first shock windows reach back to."""
+    suspects: tuple[SuspectJump, ...]
+    turbulence: Turbulence | None
+    nowcasts: Nowcasts
+    shock_peak: float | None
+
+    # Only a counted day has the rest.
+    bar_sds: dict[str, float]
+    """The root mean square return of each pair of the market that counts."""
+    matrix: DailyMatrix | None
+    moments: DailyMoments | None
+    mahalanobis: float | None
+    anomaly: Anomaly | None
+    """None also where holes leave too little of the day to judge."""
+
+    @property
+    def holed(self) -> bool:
+        return self.mahalanobis is not None and self.anomaly is None
+
+    @cached_property
+    def turbulence_peak(self) -> float | None:
+        return float(self.turbulence.scores.max()) if self.turbulence else None
 
 
 @dataclass(frozen=True)
-class MeasuredDay(Trace):
+class MeasuredDay(DaySummary):
     """All that the monitor knows of a day."""
 
     score: AnomalyScore | None
     threshold: float | None
+    turbulence_threshold: float | None
     volatility_ratios: dict[str, float]
-    shocks: ShockRatios
+    shock_ratios: Floats
     bad_prints: dict[str, int]
+    """How many bars of each pair were held back."""
 
     @property
     def volatility_ratio(self) -> float | None:
@@ -50,104 +90,166 @@ class MeasuredDay(Trace):
 
     @property
     def anomalous(self) -> bool:
-        return self.threshold is not None and (self.mahalanobis or 0) > self.threshold
+        return bool(self.anomaly and self.threshold is not None and self.anomaly.distance > self.threshold)
 
 
-def read(bars: Bars, earlier: Sequence[Trace], rules: Rules) -> MeasuredDay:
+def read(
+    bars: Bars, earlier: Sequence[DaySummary], rules: Rules, basket: Collection[str] = ()
+) -> MeasuredDay:
     """The reading of a day, after the `earlier` days with quotes, oldest first.
 
-    A day of fewer than 288 bars is still open: it has its shocks so far, and no matrix.
+    A day of fewer than 288 bars is still open: it has its scores for each bar so far, and no matrix.
+    With a `basket`, the other pairs serve only to tell a real jump from a lone one.
     """
     earlier = earlier[-rules.memory :]
-    last_prices, last_shock = (earlier[-1].last_prices, earlier[-1].last_shock) if earlier else ({}, None)
-    cleaned = clean(bars, last_prices, rules)
-    history = counted_days(earlier, rules)
+    return measure(day_returns(bars, earlier, rules, basket), earlier, rules)
+
+
+def day_returns(
+    bars: Bars, earlier: Sequence[DaySummary], rules: Rules, basket: Collection[str] = ()
+) -> DayReturns:
+    """The first half of `read`: the day's returns without its bad prints, and its matrix."""
+    medians = usual(
+        bars.pairs, [day.bar_sds for day in earlier[-rules.score_memory :]], rules.volatility_days
+    )
+    usual_sd = {pair: max(sd, LEAST_SD) for pair, sd in medians.items()}
+    cleaned = clean(bars, earlier[-1].last_prices if earlier else {}, usual_sd, rules)
+    returns = cleaned.returns.on([pair for pair in bars.pairs if not basket or pair in basket])
 
     counts = len(bars.prices) == BARS_PER_DAY and rules.week.is_business_day(bars.day)
-    matrix = daily_matrix(bars.day, cleaned.returns, rules) if counts else None
-    scored = score(matrix, history, rules) if matrix else None
-
-    recent = _shock_returns(bars.day, cleaned, earlier, rules)
-    usual = usual_volatility(recent.pairs, history, rules.volatility_days)
-    shock_threshold = _threshold(earlier_peaks(earlier, rules), rules.shock_quantile, rules)
-    watched = find_shocks(bars.day, recent, usual, shock_threshold, last_shock, rules)
-
-    bad_prints = zip(bars.pairs, cleaned.bad_prints.sum(axis=0).tolist(), strict=True)
-    return MeasuredDay(
-        day=bars.day,
-        matrix=matrix,
-        mahalanobis=scored.mahalanobis if scored else None,
-        shock_peak=float(watched.ratios.max()) if len(watched.ratios) else None,
-        last_shock=watched.shocks[-1].end if watched.shocks else last_shock,
-        last_prices=cleaned.last,
-        last_returns=recent.last(rules.shock_bars - 1),
-        score=scored,
-        threshold=_threshold(earlier_scores(earlier, rules), rules.anomaly_quantile, rules),
-        volatility_ratios=_volatility_ratios(matrix, usual) if matrix else {},
-        shocks=watched,
-        bad_prints={pair: count for pair, count in bad_prints if count},
+    if not (counts and (of_market := daily_matrix(bars.day, cleaned.returns, rules))):
+        return DayReturns(bars.day, cleaned, returns, None, {})
+    sds = np.sqrt((cleaned.returns.on(of_market.pairs).values ** 2).mean(axis=0))
+    matrix = of_market if returns.pairs == bars.pairs else daily_matrix(bars.day, returns, rules)
+    return DayReturns(
+        bars.day, cleaned, returns, matrix, dict(zip(of_market.pairs, sds.tolist(), strict=True))
     )
 
 
-def readings(days: Iterable[Bars], rules: Rules) -> list[MeasuredDay]:
+def measure(today: DayReturns, earlier: Sequence[DaySummary], rules: Rules) -> MeasuredDay:
+    """The second half of `read`: the scores."""
+    day, cleaned, returns, matrix, bar_sds = today
+    history = counted_days(earlier, rules)
+    baseline_for = cache(lambda pairs: Baseline.fit(pairs, history, rules))
+    is_open = rules.week.open_bars(day)[: len(returns.values)]
+    window = concatenate([_open_bars_before(day, earlier, rules), returns.rows(is_open)])
+
+    scored = anomaly = None
+    if matrix and (baseline := baseline_for(matrix.pairs)):
+        scored = baseline.score(matrix)
+        lacks = lacking(window.on(matrix.pairs), int(is_open.sum()), rules.bar_minutes // BAR_MINUTES)[-1]
+        anomaly = _anomaly(matrix, scored, lacks, baseline_for)
+
+    volatility = usual(returns.pairs, [counted.volatilities for counted in history], rules.volatility_days)
+    ratios = shock_ratios(_shock_returns(day, cleaned, earlier, rules), volatility, rules.shock_bars)
+    realized = matrix.volatilities if matrix else {}
+    held = dict(zip(cleaned.returns.pairs, cleaned.held.sum(axis=0).tolist(), strict=True))
+    return MeasuredDay(
+        day=day,
+        returns=returns.rounded(),
+        last_prices=cleaned.last,
+        suspects=tuple(jump for jump in cleaned.suspects if jump.pair in returns.pairs),
+        turbulence=_turbulence(day, cleaned.per_bar, earlier, rules),
+        nowcasts=nowcasts(window, is_open, baseline_for, rules),
+        shock_peak=float(ratios.max()) if len(ratios) else None,
+        bar_sds=bar_sds,
+        matrix=matrix,
+        moments=DailyMoments.of(cleaned.per_bar.on(matrix.pairs)) if matrix else None,
+        mahalanobis=scored.mahalanobis if scored else None,
+        anomaly=anomaly,
+        score=scored,
+        threshold=threshold(
+            (before.mahalanobis for before in reversed(earlier)), rules.anomaly_quantile, rules
+        ),
+        turbulence_threshold=threshold(
+            (before.turbulence_peak for before in reversed(earlier) if before.matrix),
+            rules.shock_quantile,
+            rules,
+        ),
+        volatility_ratios={pair: realized[pair] / rv for pair, rv in volatility.items() if pair in realized},
+        shock_ratios=ratios,
+        bad_prints={pair: held[pair] for pair in returns.pairs if held[pair]},
+    )
+
+
+def readings(days: Iterable[Bars], rules: Rules, basket: Collection[str] = ()) -> list[MeasuredDay]:
     """The monitor over a whole history, oldest day first."""
     found: list[MeasuredDay] = []
     for bars in days:
-        found.append(read(bars, found, rules))
+        found.append(read(bars, found, rules, basket))
     return found
 
 
-def nowcast(days: Sequence[Bars], earlier: Sequence[Trace], rules: Rules) -> AnomalyScore | None:
-    """The score of the last 288 bars of open market.
+def threshold(latest_first: Iterable[float | None], quantile: float, rules: Rules) -> float | None:
+    """The linear quantile of the latest scores that exist; None while they are too few.
 
-    `days` are the open day and the `NOWCAST_REACH` days before it. `earlier` ends with the last closed day.
+    >>> threshold([4.0, None, 1.0, 2.0, 9.0], 0.75, Rules(threshold_days=3, min_threshold_days=3))
+    3.0
     """
-    before = next((trace for trace in reversed(earlier) if trace.day < days[0].day), None)
-    window = concatenate(_open_market(days, before.last_prices if before else {}, rules)).last(BARS_PER_DAY)
-    matrix = daily_matrix(days[-1].day, window, rules) if len(window.values) == BARS_PER_DAY else None
-    return score(matrix, counted_days(earlier, rules), rules) if matrix else None
+    # A backtest calls this for each day and setting, and on so few values NumPy takes five times as long.
+    scores = sorted(islice(filter(None, latest_first), rules.threshold_days))
+    if len(scores) < rules.min_threshold_days:
+        return None
+    below, part = divmod(quantile * (len(scores) - 1), 1)
+    low, high = scores[int(below)], scores[min(int(below) + 1, len(scores) - 1)]
+    return low + part * (high - low)
 
 
-def counted_days(earlier: Sequence[Trace], rules: Rules) -> list[DailyMatrix]:
+def counted_days(earlier: Sequence[DaySummary], rules: Rules) -> list[DailyMatrix]:
     """The latest matrices, as many as any baseline needs, oldest first."""
-    matrices = (trace.matrix for trace in reversed(earlier) if trace.matrix)
-    return list(islice(matrices, max(rules.baseline_days, rules.volatility_days)))[::-1]
+    days = _counted(earlier, max(rules.baseline_days, rules.volatility_days), rules)
+    return [day.matrix for day in days if day.matrix]
 
 
-def earlier_scores(earlier: Sequence[Trace], rules: Rules) -> list[float]:
-    """The scores whose quantile is the anomaly threshold."""
-    scores = (trace.mahalanobis for trace in reversed(earlier) if trace.mahalanobis is not None)
-    return list(islice(scores, rules.threshold_days))
+def _counted(earlier: Sequence[DaySummary], days: int, rules: Rules) -> list[DaySummary]:
+    return [day for day in earlier[-rules.score_memory :] if day.matrix][-days:]
 
 
-def earlier_peaks(earlier: Sequence[Trace], rules: Rules) -> list[float]:
-    """The counted days' largest shock ratios, whose quantile is the shock threshold."""
-    peaks = (trace.shock_peak for trace in reversed(earlier) if trace.matrix)
-    return [peak for peak in islice(peaks, rules.threshold_days) if peak is not None]
+def _turbulence(
+    day: int, returns: BarReturns, earlier: Sequence[DaySummary], rules: Rules
+) -> Turbulence | None:
+    baseline = [
+        counted.moments for counted in _counted(earlier, rules.turbulence_days, rules) if counted.moments
+    ]
+    before = earlier[-1].turbulence if earlier else None
+    return turbulence(day, returns, baseline, before.last if before else None, rules)
 
 
-def _threshold(values: list[float], quantile: float, rules: Rules) -> float | None:
-    return float(np.quantile(values, quantile)) if len(values) >= rules.min_threshold_days else None
+def _anomaly(
+    matrix: DailyMatrix, scored: AnomalyScore, lacks: Flags, baseline_for: BaselineFor
+) -> Anomaly | None:
+    """A pair that lacks bars seems to have lost its correlations. If it drives the score, it is left out."""
+    if is_holed(np.ones(len(lacks), bool), lacks):
+        return None
+    if scored.cause.names_any(compress(matrix.pairs, lacks)):
+        if not (baseline := baseline_for(tuple(compress(matrix.pairs, ~lacks)))):
+            return None
+        scored = baseline.score(matrix)
+    return Anomaly(scored.mahalanobis, scored.cause)
 
 
-def _volatility_ratios(matrix: DailyMatrix, usual: dict[str, float]) -> dict[str, float]:
-    today = zip(matrix.pairs, matrix.volatility.tolist(), strict=True)
-    return {pair: volatility / usual[pair] for pair, volatility in today if pair in usual}
+def _returns_before(day: int, earlier: Sequence[DaySummary]) -> Iterator[tuple[int, BarReturns]]:
+    """Each calendar day before `day` with its returns, latest first and without end."""
+    known = {summary.day: summary.returns for summary in earlier[-7:]}
+    while True:
+        day -= 1
+        yield day, known.get(day) or BarReturns.silence(BARS_PER_DAY)
 
 
-def _shock_returns(day: int, cleaned: Cleaned, earlier: Sequence[Trace], rules: Rules) -> BarReturns:
+def _open_bars_before(day: int, earlier: Sequence[DaySummary], rules: Rules) -> BarReturns:
+    parts: list[BarReturns] = []
+    for before, returns in _returns_before(day, earlier):
+        parts.insert(0, returns.rows(rules.week.open_bars(before)))
+        if sum(len(part.values) for part in parts) >= LOOKBACK:
+            break
+    return concatenate(parts).last(LOOKBACK)
+
+
+def _shock_returns(day: int, cleaned: Cleaned, earlier: Sequence[DaySummary], rules: Rules) -> BarReturns:
     """The day's returns after the end of the day before.
 
     A pair that comes back after a whole business day makes up days of drift in one bar, which is no shock.
     """
-    today = cleaned.returns
-    follows = earlier and earlier[-1].day == day - 1
-    before = earlier[-1].last_returns if follows else BarReturns.silence(rules.shock_bars - 1)
-    return concatenate([before, BarReturns(today.pairs, today.values * ~cleaned.resumed, today.quoted)])
-
-
-def _open_market(days: Sequence[Bars], last: dict[str, LastPrice], rules: Rules) -> Iterator[BarReturns]:
-    for bars in days:
-        cleaned = clean(bars, last, rules)
-        last = cleaned.last
-        yield cleaned.returns.rows(rules.week.open_bars(bars.day)[: len(bars.prices)])
+    today, (_, yesterday) = cleaned.returns, next(_returns_before(day, earlier))
+    without_drift = BarReturns(today.pairs, today.values * ~cleaned.resumed, today.quoted)
+    return concatenate([yesterday.last(rules.shock_bars - 1), without_drift])

@@ -13,8 +13,10 @@ class Rules:
     """The trading week: that of currencies, or one in which every day counts and every bar is open."""
     bar_minutes: int = 5
     """The sampling interval of the daily matrix: a multiple of 5 that divides a day."""
+    lone_jump: float = 10.0
+    """A jump of more usual SDs than this is held back, unless a related pair shares it. 0 is off."""
     bad_print: float = 0.04
-    """A log price further than this from the previous quoted bar is a bad print."""
+    """Where `lone_jump` does not apply, a move in log price larger than this is held back for one bar."""
     min_coverage: float = 0.7
     """The share of a day's bars in which a pair must be quoted to count."""
     min_presence: float = 0.9
@@ -28,6 +30,8 @@ class Rules:
     trim_one_in: int = 50
     """One baseline day in so many, the most distant, is dropped."""
     anomaly_quantile: float = 0.98
+    nowcast_factor: float = 1.3
+    """The nowcast has many looks a day, so its threshold is this many times the day's."""
     shock_quantile: float = 0.98
     threshold_days: int = 250
     min_threshold_days: int = 30
@@ -35,6 +39,12 @@ class Rules:
     """A pair's usual volatility is its median over so many counted days."""
     shock_bars: int = 12
     shock_cooldown_hours: float = 12.0
+    """How long turbulence must stay under its threshold for a shock to clear."""
+    turbulence_days: int = 120
+    """The counted days in the baseline of turbulence."""
+    min_turbulence_days: int = 20
+    half_life_bars: float = 24.0
+    """Of the weighted mean that smooths turbulence."""
 
     @property
     def week(self) -> "TradingWeek":
@@ -43,6 +53,15 @@ class Rules:
         return CALENDARS[self.calendar]
 
     @property
+    def score_memory(self) -> int:
+        """How many days with quotes a score looks back, which leaves room for many that do not count."""
+        return _with_room(max(self.baseline_days, self.volatility_days, self.turbulence_days))
+
+    @property
     def memory(self) -> int:
-        """How many days with quotes the monitor looks back, which leaves room for many that do not count."""
-        return 2 * max(self.baseline_days, self.threshold_days, self.volatility_days) + 30
+        """The same for the scores and their thresholds."""
+        return max(self.score_memory, _with_room(self.threshold_days))
+
+
+def _with_room(counted_days: int) -> int:
+    return 2 * counted_days + 30

@@ -1,14 +1,15 @@
 """How far a day's correlation structure lies from the days before it, and why (Barnes et al., 6.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from analytics.arrays import Floats
+from analytics.arrays import Floats, Indices
 from analytics.fx.correlation import DailyMatrices, DailyMatrix, panel
-from analytics.fx.distance import whitening
+from analytics.fx.distance import Whitening, whitening
 from analytics.fx.model import LEAST_PAIRS, GaussianModel, fit, least_gaussian, normalised_errors
 from analytics.fx.observables import NAMES
 from analytics.fx.rules import Rules
@@ -29,6 +30,18 @@ class PairLink(NamedTuple):
     today: float
 
 
+class Cause(NamedTuple):
+    """The correlations behind a score."""
+
+    drivers: dict[str, float]
+    """The pairs whose correlations moved most, largest first, by their RMS move in baseline SDs."""
+    link: PairLink
+    """The first driver's correlation that moved most."""
+
+    def names_any(self, pairs: Iterable[str]) -> bool:
+        return not {*self.drivers, self.link.second}.isdisjoint(pairs)
+
+
 @dataclass(frozen=True)
 class AnomalyScore:
     mahalanobis: float
@@ -38,10 +51,7 @@ class AnomalyScore:
     """The model's mean normalised error."""
     similar: dict[int, float]
     """The baseline's nearest days by the same distance, nearest first (section 6.2)."""
-    drivers: dict[str, float]
-    """The pairs whose correlations moved most, largest first, by their RMS move in baseline SDs."""
-    link: PairLink
-    """The first driver's correlation that moved most."""
+    cause: Cause
 
 
 def feature_columns(errors: Floats, rules: Rules) -> list[int]:
@@ -49,50 +59,73 @@ def feature_columns(errors: Floats, rules: Rules) -> list[int]:
     return [NAMES.index(name) for name in rules.observables] or least_gaussian(errors, rules.observable_count)
 
 
-def baseline_of(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> DailyMatrices:
-    """The latest counted days, on those of today's pairs that were there for most of them."""
-    return panel(earlier[-rules.baseline_days :], rules.min_presence, today.pairs)
+def baseline_of(pairs: Sequence[str], earlier: Sequence[DailyMatrix], rules: Rules) -> DailyMatrices:
+    """The latest counted days, on those of the `pairs` that were there for most of them."""
+    return panel(earlier[-rules.baseline_days :], rules.min_presence, pairs)
 
 
-def score(today: DailyMatrix, earlier: Sequence[DailyMatrix], rules: Rules) -> AnomalyScore | None:
-    """Today's Mahalanobis distance from the counted days before it; None if too few are complete.
+@dataclass(frozen=True)
+class Baseline:
+    """The days that a day is compared with, and the Mahalanobis distance that they define."""
 
-    The vector holds the baseline's least Gaussian observables. The baseline's most distant days are
-    dropped once, since they would mask others.
-    """
-    baseline = baseline_of(today, earlier, rules)
-    if len(baseline.days) < rules.min_baseline_days or len(baseline.pairs) < LEAST_PAIRS:
-        return None
-    values = baseline.observables()
-    model = fit(values, len(baseline.pairs))
-    errors = normalised_errors(values, model)
-    if np.isnan(errors).any():
-        return None  # Days that never differ give no scale to measure by.
-    columns = feature_columns(errors, rules)
-    vectors, vector = values[:, columns], today.observables(baseline.pairs)[columns]
+    days: DailyMatrices
+    model: GaussianModel
+    errors: Floats
+    columns: list[int]
+    """The least Gaussian observables, which make a day's vector."""
+    vectors: Floats
+    kept: Indices
+    """The days that remain once the most distant are dropped, since they would mask others."""
+    space: Whitening
 
-    nearest_first = np.argsort(whitening(vectors).distance(vectors), kind="stable")
-    kept = np.sort(nearest_first[: len(vectors) - len(vectors) // rules.trim_one_in])
-    space = whitening(vectors[kept])
-    gaps = np.linalg.norm((vectors - vector) @ space.axes, axis=1)
-    return AnomalyScore(
-        float(space.distance(vector)),
-        model,
-        float(errors.mean()),
-        {baseline.days[i].day: float(gaps[i]) for i in np.argsort(gaps, kind="stable")[:SIMILAR_DAYS]},
-        *_moves(today, DailyMatrices(baseline.pairs, tuple(baseline.days[i] for i in kept))),
-    )
+    @classmethod
+    def fit(cls, pairs: Sequence[str], earlier: Sequence[DailyMatrix], rules: Rules) -> Self | None:
+        """The baseline for a day on which `pairs` count; None if too few earlier days are complete."""
+        days = baseline_of(pairs, earlier, rules)
+        if len(days.days) < rules.min_baseline_days or len(days.pairs) < LEAST_PAIRS:
+            return None
+        values = days.observables()
+        model = fit(values, len(days.pairs))
+        errors = normalised_errors(values, model)
+        if np.isnan(errors).any():
+            return None  # Days that never differ give no scale to measure by.
+        columns = feature_columns(errors, rules)
+        vectors = values[:, columns]
+        nearest_first = np.argsort(whitening(vectors).distance(vectors), kind="stable")
+        kept = np.sort(nearest_first[: len(vectors) - len(vectors) // rules.trim_one_in])
+        return cls(days, model, errors, columns, vectors, kept, whitening(vectors[kept]))
 
+    def score(self, today: DailyMatrix) -> AnomalyScore:
+        vector = DailyMatrices(self.days.pairs, (today,)).observables()[0, self.columns]
+        gaps = np.linalg.norm((self.vectors - vector) @ self.space.axes, axis=1)
+        return AnomalyScore(
+            float(self.space.distance(vector)),
+            self.model,
+            float(self.errors.mean()),
+            {self.days.days[i].day: float(gaps[i]) for i in np.argsort(gaps, kind="stable")[:SIMILAR_DAYS]},
+            self.cause(today.on(self.days.pairs)),
+        )
 
-def _moves(today: DailyMatrix, baseline: DailyMatrices) -> tuple[dict[str, float], PairLink]:
-    pairs, matrices, now = baseline.pairs, baseline.matrices(), today.on(baseline.pairs)
-    usual = matrices.mean(axis=0)
-    variance = np.einsum("dij,dij->ij", matrices, matrices) / len(matrices) - usual**2
-    moves = (now - usual) ** 2 / np.maximum(variance, LEAST_SPREAD**2)
-    drivers = {pairs[row]: size for row, size in attribute(moves).items()}
-    i = pairs.index(next(iter(drivers)))
-    j = int(moves[i].argmax())
-    return drivers, PairLink(pairs[i], pairs[j], float(usual[i, j]), float(now[i, j]))
+    def distances(self, values: Floats) -> Floats:
+        """The distance of each row of 35 observables. A row gets the same bits alone as in any batch."""
+        return self.space.distance(np.ascontiguousarray(values[:, None, self.columns]))[:, 0]
+
+    def cause(self, matrix: Floats) -> Cause:
+        """What moved most in a matrix of the baseline's pairs."""
+        pairs, (usual, variance) = self.days.pairs, self._usual
+        moves = (matrix - usual) ** 2 / variance
+        drivers = {pairs[row]: size for row, size in attribute(moves).items()}
+        i = pairs.index(next(iter(drivers)))
+        j = int(moves[i].argmax())
+        return Cause(drivers, PairLink(pairs[i], pairs[j], float(usual[i, j]), float(matrix[i, j])))
+
+    @cached_property
+    def _usual(self) -> tuple[Floats, Floats]:
+        """Each correlation's mean and variance."""
+        matrices = DailyMatrices(self.days.pairs, tuple(self.days.days[i] for i in self.kept)).matrices()
+        usual = matrices.mean(axis=0)
+        variance = np.einsum("dij,dij->ij", matrices, matrices) / len(matrices) - usual**2
+        return usual, np.maximum(variance, LEAST_SPREAD**2)
 
 
 def attribute(moves: Floats) -> dict[int, float]:

@@ -1,6 +1,6 @@
 """The size of moves, to which correlation is blind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -8,28 +8,38 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from analytics.arrays import Floats
 from analytics.fx.calendar import BARS_PER_DAY
-from analytics.fx.correlation import DailyMatrix
+from analytics.fx.returns import BarReturns
+
+LEAST_SD = 1e-4
+"""A bar's return is taken to vary at least this much, so that one tick of a pegged pair is no jump."""
 
 
-def usual_volatility(pairs: Sequence[str], earlier: Sequence[DailyMatrix], days: int) -> dict[str, float]:
-    """Each pair's median RV over the last `days` on which it counted, if it has that many."""
+def usual(pairs: Iterable[str], earlier: Sequence[Mapping[str, float]], days: int) -> dict[str, float]:
+    """Each pair's median over the last `days` that have a value for it, if there are that many.
+
+    >>> usual("AB", [{"A": 9.0}, {"A": 1.0, "B": 1.0}, {}, {"A": 2.0}], 2)
+    {'A': 1.5}
+    """
     recent = {}
     for pair in pairs:
-        counted = (day.volatility[day.place[pair]] for day in reversed(earlier) if pair in day.place)
-        if len(values := list(islice(counted, days))) == days:
+        if len(values := list(islice((day[pair] for day in reversed(earlier) if pair in day), days))) == days:
             recent[pair] = values
     medians = np.median(np.reshape(list(recent.values()), (len(recent), days)), axis=1)
     return dict(zip(recent, medians.tolist(), strict=True))
 
 
-def rolling_volatility(returns: Floats, bars: int) -> Floats:
-    """RV over each run of `bars` returns, scaled to a day: √(288/bars · Σ r²).
+def shock_ratios(returns: BarReturns, usual_volatility: Mapping[str, float], bars: int) -> Floats:
+    """For each run of `bars` returns, the largest ratio over the pairs of √(288/bars · Σ r²) to the usual RV.
 
-    `returns` is (rows, pairs), and the result has `bars` − 1 rows fewer.
+    It is empty while no pair has a usual volatility.
 
-    >>> rolling_volatility(np.array([[0.0], [3.0], [4.0], [0.0]]), 2).ravel().tolist()
-    [36.0, 60.0, 48.0]
+    >>> returns = BarReturns(("A",), np.array([[0.0], [3.0], [4.0], [0.0]]), np.ones((4, 1), bool))
+    >>> shock_ratios(returns, {"A": 12.0}, 2).tolist()
+    [3.0, 5.0, 4.0]
     """
-    squares = sliding_window_view(np.ascontiguousarray(returns.T) ** 2, bars, axis=1)
-    scaled: Floats = np.sqrt(squares.sum(axis=2).T * (BARS_PER_DAY / bars))
-    return scaled
+    if not usual_volatility or len(returns.values) < bars:
+        return np.empty(0)
+    squares = np.ascontiguousarray(returns.on(list(usual_volatility)).values.T) ** 2
+    volatility = np.sqrt(sliding_window_view(squares, bars, axis=1).sum(axis=2).T * (BARS_PER_DAY / bars))
+    ratios: Floats = (volatility / list(usual_volatility.values())).max(axis=1)
+    return ratios

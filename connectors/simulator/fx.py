@@ -69,10 +69,11 @@ def simulate(first: date, last: date, *, seed: int = 0, pairs: Sequence[str] = P
         )
 
     planted = (
-        Planted(day, alert, tuple(pair for pair in pairs if currency in pair), _story(alert, currency))
+        Planted(day, alert, (currency,) if alert == SHOCK else own, _story(alert, currency))
         for day, (alert, currency) in events.items()
+        if (own := tuple(pair for pair in pairs if currency in pair))
     )
-    return Simulation(rows, tuple(event for event in planted if event.drivers))
+    return Simulation(rows, tuple(planted))
 
 
 def _schedule(first: date, last: date) -> Iterator[tuple[date, str, str]]:

@@ -7,7 +7,7 @@ groups:
     for: 0s
     annotations:
       summary: 'FX correlations are unusual ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: The currency pairs moved together in a pattern unlike that of the past year. Open the day. Check its coverage first, then the pairs whose correlations moved most, and review the hedges that rely on them. About half of these days follow scheduled news.
+      description: The currency pairs moved together in a pattern unlike that of the past year. Open the day, look at the pairs whose correlations moved most, and review the hedges that rely on them. About half of these days follow scheduled news.
       panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_anomaly
@@ -16,10 +16,19 @@ groups:
     for: 0s
     annotations:
       summary: 'FX volatility shock ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: In the last hour, a pair moved many times as much as it usually does. Confirm the move in the named pairs on a second source, look for news, and check your exposure to the currency that they share.
+      description: In the last hours, currencies moved far more than their usual volatilities and correlations allow. Confirm the move in the named currency on a second source, look for news, and check your exposure to it.
       panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#fx_volatility_shock
+  - alert: suspect_prices
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'A pair''s price jumped on its own ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="suspect_prices"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      description: Either the feed sent a wrong price, or no other pair could confirm a real move. Compare the named pair with a second source. If the price was wrong, mend the feed. If it was right, check your exposure, and add a second pair with that currency to confirm such moves.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=15&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
+      runbook_url: http://127.0.0.1:9464/runbook#suspect_prices
   - alert: equity_stress
     expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))) > 0
     for: 0s

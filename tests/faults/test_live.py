@@ -61,7 +61,7 @@ def test_a_shock_is_raised_once_retracted_by_a_correction_and_cleared(scene):
     with scene.run() as service:
         today.measured(service, "13:25")
         assert service.value("fx_nowcast") > 0
-        assert 0 < service.value("fx_shock_ratio") < service.value("alert_threshold", alert=shock)
+        assert 0 < service.value("fx_turbulence_now") < service.value("alert_threshold", alert=shock)
 
         # One producer's clock is a day ahead.
         ahead = pc.add(calm["time"], timedelta(days=1)).cast(calm["time"].type)
@@ -74,8 +74,8 @@ def test_a_shock_is_raised_once_retracted_by_a_correction_and_cleared(scene):
 
         today.pass_to("13:35:00")
         service.wait_for(lambda: service.value("alert_active", alert=shock), "the alert", 60)
-        assert service.value("fx_shock_ratio") > service.value("alert_threshold", alert=shock)
-        assert service.value("alert_driver", alert=shock, rank="1", driver="EUR/CHF")
+        assert service.value("fx_turbulence_now") > service.value("alert_threshold", alert=shock)
+        assert service.value("alert_driver", alert=shock, rank="1", driver="CHF")
         kill(service)
     [raised] = logged(scene, shock, day)
     assert (raised.status, raised.alert.time) == ("raised", today.at("13:35").value)

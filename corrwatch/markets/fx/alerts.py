@@ -1,60 +1,162 @@
-"""What a reading has to tell the analyst: which alert, how large, what moved, and after which news."""
+"""The FX alerts: a stored day's scores against their thresholds, as notices and episodes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from math import expm1
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from analytics.fx.calendar import BAR_MINUTES, BAR_NS
-from analytics.fx.monitor import MeasuredDay
+import numpy as np
+from msgspec import structs
+
+from analytics.fx.calendar import BAR_NS, BARS_PER_DAY
+from analytics.fx.cleaning import SUSPECT_JUMP
+from analytics.fx.monitor import DaySummary, MeasuredDay, threshold
 from analytics.fx.rules import Rules
-from corrwatch.clock import DAY
-from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
-from corrwatch.markets.fx.events import Event, News
+from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
+from corrwatch.clock import DAY, HOUR
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK, SUSPECT_PRICES
+from corrwatch.markets.fx.events import News
+from corrwatch.markets.fx.records import COMPLETE_DAYS, record_of
+from corrwatch.markets.fx.stories import anomaly_story, drivers, shock_story, suspect_story
+from corrwatch.markets.fx.summaries import summary_of
+from corrwatch.records import Need, Record, Score
+
+ESCALATION = 1.5
+
+_THRESHOLDS = {
+    "mahalanobis": "threshold",
+    "turbulence": "turbulence_threshold",
+    "shock_peak": "shock_threshold",
+}
 
 
-@dataclass(frozen=True)
-class Finding:
-    alert: str
-    time: int
-    """The end of the day or the bar, in ns."""
-    value: float
-    threshold: float
-    drivers: dict[str, float]
-    story: str
-    event: Event | None
-
-    @property
-    def summary(self) -> str:
-        return f"{self.story}, after scheduled news: {self.event.title}." if self.event else f"{self.story}."
+def _is_much_worse(value: float, told: float) -> bool:
+    return value >= ESCALATION * told
 
 
-def findings(reading: MeasuredDay, rules: Rules, news: News) -> Iterator[Finding]:
-    """A day's alerts, in time order."""
-    for shock in reading.shocks.shocks:
-        first, *others = shock.drivers
-        story = (
-            f"{first} moved {expm1(shock.move):+.2%} in the last {rules.shock_bars * BAR_MINUTES} minutes, "
-            f"at {shock.ratio:.1f} times its usual volatility"
+ANOMALY_RULE = EpisodeRule(ANOMALY, clears_after=BARS_PER_DAY, counted=True)
+_SUSPECT_RULE = EpisodeRule(SUSPECT_PRICES, clears_after=2 * HOUR, is_worse=_is_much_worse)
+
+
+def shock_rule(rules: Rules) -> EpisodeRule:
+    # An episode must outlast its bar, or each bar above the threshold would open another.
+    clears_after = max(round(rules.shock_cooldown_hours * HOUR), BAR_NS)
+    return EpisodeRule(SHOCK, clears_after, is_worse=_is_much_worse, settles_for=HOUR)
+
+
+class FxAlerts:
+    """Judges a watch's records. It reads no facts and computes no score."""
+
+    def __init__(self, rules: Rules, news: News) -> None:
+        self._rules, self._news, self._shock_rule = rules, news, shock_rule(rules)
+
+    def judged(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """The record with its thresholds, its alerts' warm-up, its notices and its episodes."""
+        rules, reading, day = self._rules, record.reading, summary_of(record)
+        counted = [values for before in reversed(earlier) if (values := before.reading.values)]
+        quantiles = rules.anomaly_quantile, rules.shock_quantile, rules.shock_quantile
+        history: dict[str, list[Any]] = {
+            key: [one[key] for one in counted if key in one] for key in _THRESHOLDS
+        }
+        limits = {key: threshold(history[key], q, rules) for key, q in zip(history, quantiles, strict=True)}
+
+        values = {key: value for key, value in reading.values.items() if key not in _THRESHOLDS.values()}
+        values |= {_THRESHOLDS[key]: limit for key, limit in limits.items() if limit and key in values}
+        so_far = {key: len(scores) + (key in values) for key, scores in history.items()}
+        reading = structs.replace(
+            reading,
+            values=values,
+            scores=dict(_scores(day, limits["mahalanobis"], limits["turbulence"])),
+            needs=self._needs(reading.needs[0], len(counted) + bool(values), so_far),
         )
-        story += f", along with {listing(others)}" if others else ""
-        end = shock.end * BAR_NS
-        event = news.behind(end - news.reach, end, shock.drivers)
-        yield Finding(SHOCK, end, shock.ratio, shock.threshold, shock.drivers, story, event)
+        before = earlier[-1] if earlier else None
+        observed = {
+            self._shock_rule: self._shocks(day, before, limits["turbulence"]),
+            ANOMALY_RULE: self._anomalies(day, before, limits["mahalanobis"]),
+            _SUSPECT_RULE: _suspects(day, limits["turbulence"]),
+        }
+        return with_episodes(replace(record, reading=reading), before, observed)
 
-    if reading.anomalous and reading.score and reading.threshold is not None:
-        score, link = reading.score, reading.score.link
-        story = (
-            f"Correlations were unusual, most of all those of {listing(list(score.drivers))}: "
-            f"{link.first} with {link.second} was {link.today:+.2f} against a usual {link.usual:+.2f}"
+    def _needs(self, reading: Need, counted_days: int, scores: Mapping[str, int]) -> tuple[Need, ...]:
+        """Each goal counts every day that it waits for, so that what is missing is the time to go."""
+        rules, least = self._rules, self._rules.min_threshold_days
+        complete = min(reading.have, rules.min_baseline_days) if reading.unit == COMPLETE_DAYS else 0
+        anomaly = complete + min(scores["mahalanobis"], least + 1), rules.min_baseline_days + least + 1
+        baseline = min(counted_days, rules.min_turbulence_days)
+        shock = baseline + min(scores["turbulence"], least), rules.min_turbulence_days + least
+        return reading, Need(ANOMALY, *anomaly, COMPLETE_DAYS), Need(SHOCK, *shock, "counted days")
+
+    def _shocks(self, day: DaySummary, before: Record | None, limit: float | None) -> Iterator[Observation]:
+        """The bars above the threshold. The clock clears this alert, so it needs no others."""
+        if not (limit and (turbulence := day.turbulence)):
+            return
+
+        def story(bar: int, time: int) -> Story:
+            yesterday = [summary_of(before).returns] if before and before.day == day.day - 1 else []
+            today = day.returns.rows(np.arange(len(turbulence.scores)) <= bar)
+            return shock_story(turbulence, bar, limit, [*yesterday, today], time, self._news)
+
+        for bar in np.flatnonzero(turbulence.scores > limit).tolist():
+            time, leader = _end(day, bar), turbulence.currencies[turbulence.leaders[bar, 0]]
+            score = float(turbulence.scores[bar])
+            yield Observation(time, score, limit, True, partial(story, bar, time), leader=leader)
+
+    def _anomalies(
+        self, day: DaySummary, before: Record | None, limit: float | None
+    ) -> Iterator[Observation]:
+        """Each open bar, with the day's own score at midnight; nothing on a day that cannot matter."""
+        limit, nowcasts, week = limit or np.inf, day.nowcasts, self._rules.week
+        early_limit = self._rules.nowcast_factor * limit
+        past = (nowcasts.scores > early_limit) & ~nowcasts.holed
+        closing = day.anomaly if day.anomaly and day.anomaly.distance > limit else None
+        if before and any(
+            one.alert == ANOMALY and one.ends > before.until for one in before.reading.episodes
+        ):
+            unseen = week.open_bars_between(before.until // BAR_NS, day.day)
+            yield Observation(day.day * DAY, 0, limit, False, lambda: Story(""), steps=unseen)
+        elif not (closing or past.any()):
+            return
+
+        def story(bar: int, time: int) -> Story:
+            cause = nowcasts.causes[max(high for high in nowcasts.causes if high <= bar)]
+            return anomaly_story(cause, True, time, self._news)
+
+        scores, above = nowcasts.scores.tolist(), past.tolist()
+        for bar in np.flatnonzero(week.open_bars(day.day)[: len(past) - bool(closing)]).tolist():
+            time = _end(day, bar)
+            yield Observation(time, scores[bar], early_limit, above[bar], partial(story, bar, time))
+        if closing:
+            time = (day.day + 1) * DAY
+            told = partial(anomaly_story, closing.cause, False, time, self._news)
+            yield Observation(time, closing.distance, limit, True, told)
+
+
+def judged(days: Sequence[MeasuredDay], rules: Rules, news: News) -> list[Record]:
+    """The records that the service would have of these days, oldest first."""
+    alerts, records = FxAlerts(rules, news), list[Record]()
+    for index, day in enumerate(days):
+        first = max(index - rules.memory, 0)
+        records.append(alerts.judged(record_of(day, days[first:index], rules), records[first:]))
+    return records
+
+
+def _suspects(day: DaySummary, limit: float | None) -> Iterator[Observation]:
+    """An accepted jump is no suspect if it takes turbulence above its threshold: the shock tells of it."""
+    for jump in day.suspects:
+        is_shock = limit and day.turbulence and day.turbulence.scores[(jump.end - 1) % BARS_PER_DAY] > limit
+        if not (jump.outcome == "accepted" and is_shock):
+            yield Observation(jump.end * BAR_NS, jump.size, SUSPECT_JUMP, True, partial(suspect_story, jump))
+
+
+def _scores(day: DaySummary, anomaly: float | None, shock: float | None) -> Iterator[tuple[str, Score]]:
+    if day.turbulence:
+        yield SHOCK, Score(float(day.turbulence.scores[-1]), shock, drivers(day.turbulence.drivers(-1)))
+    if day.mahalanobis is not None:
+        yield (
+            ANOMALY,
+            Score(day.mahalanobis, anomaly, drivers(day.anomaly.cause.drivers) if day.anomaly else ()),
         )
-        start, end = (reading.day * DAY, (reading.day + 1) * DAY)
-        event = news.behind(start, end, score.drivers)
-        yield Finding(ANOMALY, end, score.mahalanobis, reading.threshold, score.drivers, story, event)
 
 
-def listing(names: list[str]) -> str:
-    """
-    >>> listing(["A"]), listing(["A", "B", "C"])
-    ('A', 'A, B and C')
-    """
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def _end(day: DaySummary, bar: int) -> int:
+    return day.day * DAY + (bar + 1) * BAR_NS

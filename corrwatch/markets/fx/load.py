@@ -38,14 +38,15 @@ def replay(
     It starts from the first stored facts, since the stored readings may be of other settings.
     """
     first, last = day_range(start, end)
-    days = (stored_bars(archive, day, settings.basket) for day in finished_days(archive, last=last))
-    return [reading for reading in readings(days, settings.rules) if reading.day >= first]
+    days = (stored_bars(archive, day, settings.confirming) for day in finished_days(archive, last=last))
+    found = readings(days, settings.rules, settings.basket.include)
+    return [reading for reading in found if reading.day >= first]
 
 
 def complete_days(days: Sequence[MeasuredDay], settings: FxSettings) -> DailyMatrices:
     counted = [day.matrix for day in days if day.matrix]
     if not counted:
-        pairs = len(days[-1].last_prices) if days else 0
+        pairs = len({pair for day in days for pair in day.returns.pairs})
         raise InputError(
             f"No FX day counts, of {len(days)} with quotes of {pairs} pairs. A day needs {LEAST_PAIRS} pairs "
             f"that move, with quotes in {settings.min_coverage:.0%} of its bars. "

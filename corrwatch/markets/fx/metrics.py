@@ -13,6 +13,8 @@ PRESENTATION = Presentation(
         "shock_threshold",
         "fit_error",
         "similar_date",
+        "turbulence",
+        "turbulence_threshold",
     ),
     gauges=(
         Gauge("pairs", "Currency pairs that count on the latest day."),
@@ -24,7 +26,15 @@ PRESENTATION = Presentation(
         Gauge("nowcast", "The distance of the last 288 bars of open market, renewed every five minutes."),
         Gauge("shock_ratio", "Largest ratio of a pair's volatility in the last hour to its usual one."),
         Gauge("shock_peak", "Largest shock ratio of the latest day."),
-        Gauge("shock_threshold", "The shock ratio above which that day raised fx_volatility_shock."),
+        Gauge("shock_threshold", "The usual top of the daily shock peaks: their `shock_quantile`."),
+        Gauge(
+            "turbulence_now", "How far the last hours' returns lie from what the usual correlations allow."
+        ),
+        Gauge("turbulence", "Highest turbulence of the latest day."),
+        Gauge("turbulence_threshold", "The turbulence above which that day raised fx_volatility_shock."),
+        Gauge(
+            "turbulence_first_share", "The share of that peak in the first component; the rest is rotation."
+        ),
         Gauge("fit_error", "Mean normalised error of the Gaussian model on the baseline, in SDs."),
         Gauge("similar_date", "The baseline day nearest to the latest.", suffix="similar_timestamp_seconds"),
         Gauge("similar_distance", "Mahalanobis distance between those two days."),
@@ -40,12 +50,13 @@ PRESENTATION = Presentation(
             "How far each day's correlations lie from those of the year before it.",
         ),
         Chart(
+            "Turbulence",
+            {"turbulence": "daily peak", "turbulence_threshold": "threshold"},
+            "How far the returns of a few hours lay from what the usual correlations allow.",
+        ),
+        Chart(
             "Size of moves",
-            {
-                "shock_peak": "wildest hour",
-                "volatility_ratio": "whole day",
-                "shock_threshold": "shock threshold",
-            },
+            {"shock_peak": "wildest hour", "volatility_ratio": "whole day"},
             "The volatility of the pair that moved most, in multiples of its usual one.",
         ),
         Chart("Mean correlation", {"mean_correlation": "mean correlation"}),

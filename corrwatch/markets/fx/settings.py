@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FilePath, model_val
 from pydantic_settings import NoDecode
 
 from analytics.fx.rules import Rules
+from corrwatch.markets.basket import Basket
 from corrwatch.settings.market import MarketSettings
 
 
@@ -32,16 +33,21 @@ Graphs = Annotated[tuple[Annotated[str, AfterValidator(_graph)], ...], NoDecode,
 
 
 class FxSettings(MarketSettings):
-    method_version = 1
+    method_version = 2
     instruments, least_basket = "pairs", 4
     calendar_fields = ("calendar",)
+    judging = (
+        *("anomaly_quantile", "nowcast_factor", "shock_quantile", "shock_cooldown_hours"),
+        *("threshold_days", "min_threshold_days", "events", "news_hours"),
+    )
 
     native_topic: str = Field(
         "fx.quotes", description=MarketSettings.model_fields["native_topic"].description
     )
 
     calendar: Literal["24/5", "24/7"] = Field(
-        Rules.calendar, description="`24/7` counts every day and every bar, as crypto needs."
+        Rules.calendar,
+        description="`24/7` counts every day and bar, and keeps pairs as quoted, as crypto needs.",
     )
     events: FilePath | None = Field(None, description="A calendar of scheduled news, for alerts to name.")
     news_hours: float = Field(2, gt=0, le=72, description="How long before a shock its news may lie.")
@@ -49,8 +55,15 @@ class FxSettings(MarketSettings):
     bar_minutes: Annotated[int, Field(ge=5, le=120), AfterValidator(_bar_length)] = Field(
         Rules.bar_minutes, description="The sampling interval of the daily matrix."
     )
+    lone_jump: float = Field(
+        Rules.lone_jump,
+        ge=0,
+        description="The jump, in usual SDs, that is held back if no related pair shares it; 0 is off.",
+    )
     bad_print: float = Field(
-        Rules.bad_print, gt=0, description="The jump in log price that makes a bar a bad print."
+        Rules.bad_print,
+        gt=0,
+        description="The jump in log price that is held back where `lone_jump` cannot judge, or is off.",
     )
     min_coverage: float = Field(
         Rules.min_coverage, gt=0, le=1, description="The share of bars that a pair needs to count on a day."
@@ -78,26 +91,50 @@ class FxSettings(MarketSettings):
         le=1,
         description="The quantile of earlier scores that is the threshold.",
     )
+    nowcast_factor: float = Field(
+        Rules.nowcast_factor,
+        ge=1,
+        description="The nowcast opens an anomaly at so many times that threshold.",
+    )
     shock_quantile: float = Field(
-        Rules.shock_quantile, gt=0, le=1, description="The same, of earlier days' largest shock ratios."
+        Rules.shock_quantile,
+        gt=0,
+        le=1,
+        description="The quantile of earlier days' peaks that is the threshold of turbulence.",
     )
     threshold_days: int = Field(Rules.threshold_days, le=2500, description="Days behind each threshold.")
     min_threshold_days: int = Field(
         Rules.min_threshold_days, ge=1, description="Days needed for a threshold, which arms its alert."
     )
     volatility_days: int = Field(
-        Rules.volatility_days, ge=1, le=2500, description="Counted days behind a pair's usual volatility."
+        Rules.volatility_days,
+        ge=1,
+        le=2500,
+        description="Counted days behind a pair's usual volatility and SD.",
     )
     shock_bars: int = Field(
         Rules.shock_bars, ge=1, le=288, description="Five-minute bars in the shock ratio's window."
     )
     shock_cooldown_hours: float = Field(
-        Rules.shock_cooldown_hours, ge=0, description="The least time between two shock alerts."
+        Rules.shock_cooldown_hours,
+        ge=0,
+        allow_inf_nan=False,
+        description="How long turbulence must stay under its threshold for a shock to clear.",
+    )
+
+    turbulence_days: int = Field(
+        Rules.turbulence_days, le=2500, description="Counted days in the baseline of turbulence."
+    )
+    min_turbulence_days: int = Field(
+        Rules.min_turbulence_days, ge=1, description="Of those, the days that a pair needs to take part."
+    )
+    half_life_bars: float = Field(
+        Rules.half_life_bars, gt=0, le=2880, description="The half-life of the mean that smooths turbulence."
     )
 
     @model_validator(mode="after")
     def _windows_can_fill(self) -> Self:
-        for window in ("baseline_days", "threshold_days"):
+        for window in ("baseline_days", "threshold_days", "turbulence_days"):
             if (days := getattr(self, window)) < (least := getattr(self, f"min_{window}")):
                 raise ValueError(f"{window} is {days}, which is under min_{window}, {least}")
         return self
@@ -111,6 +148,11 @@ class FxSettings(MarketSettings):
         from connectors.decoding.fx import canonical_pair
 
         return canonical_pair(instrument, self.as_quoted)
+
+    @property
+    def confirming(self) -> Basket:
+        """The pairs that can confirm a jump in the basket: all of the market's that are not excluded."""
+        return Basket(exclude=self.basket.exclude)
 
     @property
     def rules(self) -> Rules:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
+from heapq import nlargest
 from statistics import fmean, median
 
 import numpy as np
 
 from analytics.arrays import Floats
+from analytics.fx.calendar import BAR_NS, BARS_PER_DAY
 from analytics.fx.correlation import DailyMatrices
 from analytics.fx.gaussianity import Agreement, agreements
 from analytics.fx.monitor import MeasuredDay
@@ -15,12 +18,15 @@ from analytics.fx.rules import Rules
 from analytics.fx.sampling import nearest_correlation, sample
 from analytics.fx.similarity import Couple, Similarity, similarity
 from analytics.fx.study import FxStudy, NewsTest, news_tests, study
-from corrwatch.clock import MINUTE
-from corrwatch.markets.fx.alerts import Finding, findings
+from corrwatch.clock import MINUTE, to_datetime
 from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import News
+from corrwatch.markets.fx.stories import news_behind
+from corrwatch.records import Alert, Record
 
 SAMPLES_SHOWN = 4
+_PEAKS_SHOWN = 15
+_THRESHOLD_OF = {ANOMALY: "threshold", SHOCK: "turbulence_threshold"}
 _MOST_SAMPLES, _LEAST_SAMPLES, _SAMPLED_ENTRIES = 200, 10, 200 * 28**2
 """Beyond 28 pairs fewer draws fill the histograms as well, and repairing one costs pairs³."""
 
@@ -32,9 +38,18 @@ class AlertRate:
     armed_days: int
     fired: int
     rate: float | None
-    """Alerts per armed counted day; shocks on Sundays and holidays are included."""
+    """Notices per armed counted day; those on Sundays and holidays are included."""
     after_news: int
     median_delay_minutes: float | None
+
+
+@dataclass(frozen=True)
+class TurbulencePeak:
+    time: datetime
+    turbulence: float
+    threshold: float | None
+    first_share: float
+    drivers: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -46,12 +61,26 @@ class FxAnalysis:
     news_share: float | None
     """The share of the days with scheduled news."""
     news_tests: list[NewsTest]
-    findings: list[Finding]
+    notices: list[Alert]
     rates: dict[str, AlertRate]
     draws: Floats
     """From the model, with a unit diagonal."""
     samples: Floats
     """The valid correlation matrices nearest to the draws."""
+
+    @property
+    def peaks(self) -> list[TurbulencePeak]:
+        """The most turbulent days, highest first."""
+        peaks = []
+        for reading in self.readings:
+            # After midnight turbulence may only be ebbing, and then its peak belongs to the day before.
+            if (found := reading.turbulence) and (bar := int(found.scores.argmax())):
+                time = to_datetime((reading.day * BARS_PER_DAY + bar + 1) * BAR_NS)
+                score, share = float(found.scores[bar]), float(found.first_share[bar])
+                peaks.append(
+                    TurbulencePeak(time, score, reading.turbulence_threshold, share, found.drivers(bar))
+                )
+        return nlargest(_PEAKS_SHOWN, peaks, key=lambda peak: peak.turbulence)
 
     @property
     def features(self) -> list[str]:
@@ -106,20 +135,18 @@ class FxAnalysis:
             },
             "sampling": {"valid_as_drawn": self.valid_draws, "matrices": self.samples[:SAMPLES_SHOWN]},
             "alert_rates": self.rates,
+            "turbulence_peaks": self.peaks,
+            "holed_days": sum(reading.holed for reading in self.readings),
             "bad_prints": sum(sum(reading.bad_prints.values()) for reading in self.readings),
         }
 
 
-def analyse(readings: Sequence[MeasuredDay], panel: DailyMatrices, rules: Rules, news: News) -> FxAnalysis:
+def analyse(
+    readings: Sequence[MeasuredDay], records: Sequence[Record], panel: DailyMatrices, rules: Rules, news: News
+) -> FxAnalysis:
     """The paper's analysis of the readings' complete days. Raises ValueError if they are too few."""
-    counted = [reading for reading in readings if reading.matrix]
     whole = study(panel, rules)
     news_days = news.days(whole.panel.pairs)
-    found = [finding for reading in readings for finding in findings(reading, rules, news)]
-    armed = {
-        ANOMALY: sum(r.score is not None and r.threshold is not None for r in counted),
-        SHOCK: sum(r.shocks.threshold is not None for r in counted),
-    }
     count = min(max(_SAMPLED_ENTRIES // whole.model.n**2, _LEAST_SAMPLES), _MOST_SAMPLES)
     draws = sample(whole.model, count, np.random.default_rng(0)) + np.eye(whole.model.n)
     return FxAnalysis(
@@ -129,15 +156,19 @@ def analyse(readings: Sequence[MeasuredDay], panel: DailyMatrices, rules: Rules,
         similarity(whole.vectors, whole.matrices),
         fmean(day.day in news_days for day in whole.panel.days) if news.events else None,
         list(news_tests(whole, readings, news_days, rules)) if news.events else [],
-        found,
-        {alert: _rate([f for f in found if f.alert == alert], days) for alert, days in armed.items()},
+        [notice for record in records for notice in record.reading.alerts],
+        {alert: _rate(alert, records, news) for alert in _THRESHOLD_OF},
         draws,
         nearest_correlation(draws),
     )
 
 
-def _rate(fired: list[Finding], armed_days: int) -> AlertRate:
-    events = [(finding.time, finding.event) for finding in fired if finding.event]
+def _rate(alert: str, records: Sequence[Record], news: News) -> AlertRate:
+    readings = [record.reading for record in records]
+    armed_days = sum(_THRESHOLD_OF[alert] in reading.values for reading in readings)
+    fired = [notice for reading in readings for notice in reading.alerts if notice.name == alert]
+    behind = ((one.time, news_behind(news, alert, one.time, [d.name for d in one.drivers])) for one in fired)
+    events = [(time, event) for time, event in behind if event]
     delays = [(time - event.start) / MINUTE for time, event in events if event.start == event.end]
     rate = len(fired) / armed_days if armed_days else None
     return AlertRate(armed_days, len(fired), rate, len(events), median(delays) if delays else None)

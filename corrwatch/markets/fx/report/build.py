@@ -7,11 +7,13 @@ from analytics.fx.correlation import DailyMatrices
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
 from corrwatch.clock import DAY, to_date
+from corrwatch.markets.fx.alerts import judged
 from corrwatch.markets.fx.events import News, read_news
 from corrwatch.markets.fx.load import complete_days, replay
 from corrwatch.markets.fx.report.analysis import analyse
 from corrwatch.markets.fx.report.sections import sections
 from corrwatch.markets.fx.settings import FxSettings
+from corrwatch.markets.stored import day_range
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
 
@@ -22,10 +24,13 @@ _NEWS_GAP = 31
 def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -> Report:
     rules = settings.rules
     news = read_news(request.options.get("events") or settings.events, settings.news_hours)
-    readings = replay(archive, settings, request.start, request.end)
+    replayed = replay(archive, settings, end=request.end)
+    first, _ = day_range(request.start, request.end)
+    readings = [reading for reading in replayed if reading.day >= first]
+    records = [record for record in judged(replayed, rules, news) if record.day >= first]
     panel = complete_days(readings, settings)
     try:
-        analysis = analyse(readings, panel, rules, news)
+        analysis = analyse(readings, records, panel, rules, news)
     except ValueError as error:
         raise InputError(f"No FX report: {error}. Load more history, or widen the dates.") from error
     dates, study = panel.dates, analysis.study
@@ -39,7 +44,7 @@ def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -
             Stat("Complete days", len(dates), f"of {sum(bool(r.matrix) for r in readings)} that count"),
             Stat("Mean normalised error", study.errors.mean(), "0.42 in the paper"),
             Stat("Errors over 1", int((study.errors > 1).sum()), "of 31; 4 in the paper"),
-            Stat("Alerts", len(analysis.findings), "under these settings"),
+            Stat("Notices", len(analysis.notices), "under these settings"),
         ],
         source="Barnes, Ramgoolam and Stephanou, “Permutation invariant Gaussian matrix models for "
         "financial correlation matrices”",

@@ -10,7 +10,7 @@ from analytics.fx.observables import PREDICTED
 from analytics.fx.similarity import Couple, entries
 from corrwatch.clock import to_datetime
 from corrwatch.markets.fx.report.analysis import SAMPLES_SHOWN, FxAnalysis
-from corrwatch.markets.fx.report.trends import trends
+from corrwatch.markets.fx.report.trends import trends, turbulence_trend
 from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, bars, histogram, lines, small_multiples
@@ -21,38 +21,57 @@ COUPLES_DRAWN = 2
 
 
 def sections(analysis: FxAnalysis) -> Iterator[Section]:
-    for section in (_monitor, _fit, _observables, _news, _similarity, _sampling):
+    for section in (_monitor, _turbulence, _fit, _observables, _news, _similarity, _sampling):
         yield section(analysis)
 
 
 def _monitor(analysis: FxAnalysis) -> Section:
     rates = Table(
         "Rates and delays",
-        ["alert", "armed days", "fired", "per armed day", "after scheduled news", "median delay, minutes"],
+        ["alert", "armed days", "notices", "per armed day", "after scheduled news", "median delay, minutes"],
         [(alert, *astuple(rate)) for alert, rate in analysis.rates.items()],
         caption="The delay runs from the news to the end of the alert's bar or day. It needs an events file.",
         formats={"per armed day": ".1%"},
     )
     alerts = Table(
-        "Alerts",
+        "Notices",
         ["time, UTC", "alert", "value", "threshold", "summary"],
-        [
-            (
-                to_datetime(found.time),
-                found.alert,
-                found.value,
-                found.threshold,
-                found.summary,
-            )
-            for found in analysis.findings
-        ],
+        [(to_datetime(n.time), n.name, n.value, n.threshold, n.summary) for n in analysis.notices],
+        caption="Each opening and each escalation.",
     )
     return Section(
         "What would the monitor have said?",
         "Each day is scored against the days before it, under this report's settings. Correlation is blind "
         "to scale, so the size of moves is watched beside it.",
-        figures=trends(analysis.readings),
+        figures=trends(analysis.readings, analysis.notices),
         tables=[rates, alerts],
+    )
+
+
+def _turbulence(analysis: FxAnalysis) -> Section:
+    title = "When was the market turbulent?"
+    if not (peaks := analysis.peaks):
+        return Section(title, "No day of this range has enough counted days before it for a baseline.")
+    table = Table(
+        "The most turbulent days",
+        ["peak, UTC", "turbulence", "threshold", "together", "rotation", "drivers"],
+        [
+            (
+                *(peak.time, peak.turbulence, peak.threshold, peak.first_share, 1 - peak.first_share),
+                ", ".join(f"{currency} {share:.0%}" for currency, share in peak.drivers.items()),
+            )
+            for peak in peaks
+        ],
+        caption="Together is the share of the first component, in which the pairs move as they most often "
+        "do, and rotation is the rest. A driver's share is that of all currencies' squared moves.",
+        formats={"together": ".0%", "rotation": ".0%"},
+    )
+    return Section(
+        title,
+        "Turbulence is how far the returns of the last few hours lie from what the volatilities and "
+        "correlations of the months before allow (Kritzman and Li, 2010). It is near 1 on a usual day.",
+        figures=[turbulence_trend(analysis.readings, analysis.notices)],
+        tables=[table],
     )
 
 

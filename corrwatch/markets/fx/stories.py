@@ -1,0 +1,77 @@
+"""What each FX notice says: what moved, by how much, and after which news."""
+
+from collections.abc import Iterable, Mapping
+from math import expm1
+
+from analytics.fx.calendar import BARS_PER_HOUR
+from analytics.fx.cleaning import SuspectJump
+from analytics.fx.returns import BarReturns, concatenate
+from analytics.fx.score import Cause
+from analytics.fx.turbulence import Turbulence, currency_returns
+from corrwatch.alerts.episodes import Story
+from corrwatch.clock import DAY
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
+from corrwatch.markets.fx.events import Event, News
+from corrwatch.records import Driver
+
+_OUTCOMES = {
+    "taken back": "The jump was taken back, so it was left out as a bad print.",
+    "accepted": "The new price stood and was accepted, and no shock opened.",
+    "change of units": "The new price stood, so it was taken for a change of units and gave no return.",
+}
+
+
+def shock_story(
+    turbulence: Turbulence, bar: int, threshold: float, returns: Iterable[BarReturns], time: int, news: News
+) -> Story:
+    """`returns` are those up to the bar, an hour of them at least where there are so many."""
+    hour = concatenate(returns).last(BARS_PER_HOUR)
+    currencies, moves = currency_returns(hour.pairs, hour.values.sum(axis=0)) if hour.pairs else ((), ())
+    shares = turbulence.drivers(bar)
+    first, *others = shares
+    move = expm1(dict(zip(currencies, moves, strict=True)).get(first, 0))
+    together = float(turbulence.first_share[bar])
+    text = (
+        f"{first} moved {move:+.2%} against the other currencies in the last hour"
+        f"{f', followed by {listing(others)}' if others else ''}. Turbulence is "
+        f"{turbulence.scores[bar] / threshold:.1f} times its threshold, {together:.0%} of it from the pairs "
+        f"moving together and {1 - together:.0%} from a rotation"
+    )
+    return _after_news(text, shares, news_behind(news, SHOCK, time, shares))
+
+
+def anomaly_story(cause: Cause, is_nowcast: bool, time: int, news: News) -> Story:
+    link, when = cause.link, " in the last 24 hours of trading" if is_nowcast else ""
+    text = (
+        f"Correlations were unusual{when}, most of all those of {listing(list(cause.drivers))}: "
+        f"{link.first} with {link.second} was {link.today:+.2f} against a usual {link.usual:+.2f}"
+    )
+    return _after_news(text, cause.drivers, news_behind(news, ANOMALY, time, cause.drivers))
+
+
+def suspect_story(jump: SuspectJump) -> Story:
+    text = f"{jump.pair} jumped by {expm1(jump.move):+,.2%}, or {jump.size:,.0f} usual SDs, on its own."
+    return Story(f"{text} {_OUTCOMES[jump.outcome]}", drivers({jump.pair: jump.size}))
+
+
+def news_behind(news: News, alert: str, time: int, names: Iterable[str]) -> Event | None:
+    """The event shortly before a shock, or in the day before an anomaly, that concerns its drivers."""
+    return news.behind(time - (news.reach if alert == SHOCK else DAY), time, names)
+
+
+def drivers(sizes: Mapping[str, float]) -> tuple[Driver, ...]:
+    return tuple(Driver(*item) for item in sizes.items())
+
+
+def listing(names: list[str]) -> str:
+    """
+    >>> listing(["A"]), listing(["A", "B", "C"])
+    ('A', 'A, B and C')
+    """
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _after_news(text: str, sizes: Mapping[str, float], event: Event | None) -> Story:
+    if event:
+        return Story(f"{text}, after scheduled news: {event.title}.", drivers(sizes), event.title)
+    return Story(f"{text}.", drivers(sizes))
