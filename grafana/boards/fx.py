@@ -11,31 +11,35 @@ _SCORE = (
     Line(past("fx_mahalanobis", peaks=True), "Daily score"),
     Line(past("fx_threshold"), "Threshold", reference=True),
 )
-_SHOCK = (
-    Line(peak("fx_shock_ratio"), "Last hour"),
-    Line(past("fx_shock_peak", peaks=True), "Highest of the last day"),
-    tiles.threshold("fx_volatility_shock"),
+_TURBULENCE = (
+    Line(peak("fx_turbulence_now"), "Turbulence"),
+    Line(past("fx_turbulence", peaks=True), "Highest of the last day"),
+    # In version 0.1.0 this alert's threshold was that of the shock ratio, which has no place here.
+    Line(
+        f"({tiles.threshold('fx_volatility_shock').expression}) and ({past('fx_turbulence')})",
+        "Threshold",
+        reference=True,
+    ),
 )
 
 OVERVIEW_ROW = OverviewRow(
     Headline("FX: how far the day's correlations lie from those of the past year.", _SCORE),
-    Headline("FX: the shock ratio.", _SHOCK),
+    Headline("FX: turbulence.", _TURBULENCE),
 )
 
 _score = chart(
     "Daily score against its threshold",
     "How far the day's pattern of correlations lies from those of the past year, as a Mahalanobis "
-    "distance. Above the threshold, fx_anomaly is raised.",
+    "distance. Above the threshold, fx_anomaly opens.",
     *_SCORE,
     log=True,
     width=16,
 )
-_shock = chart(
-    "Shock ratio against its threshold",
-    "The largest ratio of a pair's volatility in the last hour to its usual one, and each day's highest. "
-    "Above the threshold, fx_volatility_shock is raised.",
-    *_SHOCK,
-    unit="suffix:×",
+_turbulence = chart(
+    "Turbulence against its threshold",
+    "How far the last hours' returns lie from what the usual volatilities and correlations allow, and each "
+    "day's highest. Above the threshold, fx_volatility_shock opens.",
+    *_TURBULENCE,
     log=True,
     width=16,
 )
@@ -44,11 +48,12 @@ BOARD = tiles.kind_board(
     "fx",
     "Realized correlations between currency pairs, against a permutation invariant Gaussian model.",
     since="180d",
-    alerts={"fx_anomaly": _score, "fx_volatility_shock": _shock},
+    alerts={"fx_anomaly": _score, "fx_volatility_shock": _turbulence},
     panels=[
         number(
             "Nowcast over threshold",
-            "The last 24 trading hours' score, as a share of the daily threshold. It raises no alert.",
+            "The last 24 trading hours' score, as a share of the daily threshold. Well above that, by "
+            "default at 130%, fx_anomaly opens before the day ends.",
             Line(f"{now('fx_nowcast')} / {now('fx_threshold')}", "Nowcast"),
             unit="percentunit",
             colours={1: "orange"},
@@ -70,7 +75,25 @@ BOARD = tiles.kind_board(
             "fx_anomaly",
             width=8,
         ),
-        _shock,
+        _turbulence,
+        tiles.drivers(
+            "What drives turbulence",
+            "The currencies that moved most in the last hours.",
+            "fx_volatility_shock",
+            width=8,
+        ),
+        chart(
+            "Shock ratio",
+            "The largest ratio of a pair's volatility in the last hour to its usual one, and each day's "
+            "highest. It raises no alert.",
+            Line(peak("fx_shock_ratio"), "Last hour"),
+            Line(past("fx_shock_peak", peaks=True), "Highest of the last day"),
+            Line(past("fx_shock_threshold"), "Usual top", reference=True),
+            unit="suffix:×",
+            log=True,
+            width=8,
+        ),
+        tiles.first_share("fx_turbulence_first_share", width=8),
         bars(
             "Most volatile pairs",
             "The latest day's volatility over each pair's usual one.",

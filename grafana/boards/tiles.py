@@ -7,7 +7,7 @@ from flows.markets import KINDS
 from grafana import variables
 from grafana.board import Board, Mark
 from grafana.catalogue import MARKET_ALERTS, OPERATIONAL_ALERTS, matcher
-from grafana.panels import WARMING_UP, Line, Panel, bars, number, timeline
+from grafana.panels import WARMING_UP, Line, Panel, bars, chart, number, timeline
 from grafana.queries import SCOPE, WATCH, now, of_its_market, past, peak, selector
 
 UNKNOWN = "Unknown"
@@ -81,6 +81,17 @@ def threshold(alert: str, legend: str = "Threshold") -> Line:
 def drivers(title: str, description: str, alert: str, width: int = 12) -> Panel:
     values = now("score_driver", f'alert="{alert}"', by="driver")
     return bars(title, description, Line(f"sort_desc(abs({values}))", "{{driver}}"), width=width)
+
+
+def first_share(metric: str, width: int) -> Panel:
+    return chart(
+        "Together or rotating",
+        "The share of each day's turbulence that lies in the first component. Near 100%, the usual pattern "
+        "moved, only further; near 0%, some rose against others.",
+        Line(past(metric), "First component"),
+        unit="percentunit",
+        width=width,
+    )
 
 
 def _trouble() -> str:

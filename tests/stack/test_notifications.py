@@ -6,6 +6,7 @@ The rules and routes are the shipped ones, with their times cut to seconds.
 import time
 from datetime import date, timedelta
 from functools import partial
+from itertools import chain
 from urllib.parse import urlsplit
 
 import pytest
@@ -29,6 +30,15 @@ def shortened(path, changes):
         assert shipped in text
         text = text.replace(shipped, short)
     return text
+
+
+def shock_and_worse(simulation, shock):
+    """The shock's day until 16:00; and then an hour in which its currency has lost another 3%."""
+    rows = simulation.rows(shock.day).to_pandas()
+    hour, currency = rows["time"].dt.hour, shock.story[:3]
+    fall = rows["pair"].str.endswith(currency) * 0.03 - rows["pair"].str.startswith(currency) * 0.03
+    worse = rows.assign(close=rows["close"] * (1 + fall))
+    return rows[hour < 16], worse[hour == 16]
 
 
 @pytest.fixture
@@ -91,21 +101,34 @@ def test_each_fresh_notice_is_told_once_and_an_outage_until_it_ends(
 
     with corrwatch.start("run", "--replay") as service:
         heard("resolved", "service_down")
-        corrwatch("publish", "fx", file_of(simulation, shock.day, shock.day))
-        heard("firing", fx.SHOCK)
-        # The notices end, and more than a day goes by.
-        time.sleep(HOLD + BRIDGE + REPEAT)
-        assert not server.query(f'ALERTS{{alertname="{fx.SHOCK}"}}')
+        for part, rows in enumerate(shock_and_worse(simulation, shock), start=1):
+            rows.to_parquet(file := tmp_path / f"part-{part}.parquet", index=False)
+            corrwatch("publish", "fx", file)
+            wait_until(lambda part=part: len(messages()) >= part, 120, f"message {part}")
+            # The notices end, and more than a day goes by, while the episodes last.
+            time.sleep(HOLD + BRIDGE + REPEAT)
+            assert not server.query(f'ALERTS{{alertname="{fx.SHOCK}"}}')
+            assert service.value("alert_active", alert=fx.SHOCK) == 2
+            assert len(messages()) == part
+        assert (shown("Now", "fx"), shown("Now", "book")) == ("Critical", "Critical")
 
-        (message,) = messages()
-        assert sorted(alert["labels"]["watch"] for alert in message) == ["book", "fx"]
-        raised = [row for row in corrwatch.export("alerts") if row["status"] == "raised"]
-        for alert in message:
-            watch, sent = alert["labels"]["watch"], alert["annotations"]
-            row = next(row for row in raised if row["time"] == alert["labels"]["notice"])
-            assert sent["summary"] == f"FX volatility shock ({watch}): {row['summary']}"
+        raised = [
+            row for row in corrwatch.export("alerts") if (row["alert"], row["status"]) == (fx.SHOCK, "raised")
+        ]
+        assert len({row["episode"] for row in raised}) == 1
+        assert [sorted(alert["labels"]["watch"] for alert in one) for one in messages()] == 2 * [
+            ["book", "fx"]
+        ]
+        told = {
+            (one["labels"]["watch"], one["labels"]["notice"]): one["annotations"]
+            for one in chain(*messages())
+        }
+        assert told.keys() == {(row["watch"], row["time"]) for row in raised}
+        for row in raised:
+            sent = told[row["watch"], row["time"]]
+            assert sent["summary"] == f"FX volatility shock ({row['watch']}): {row['summary']}"
             day, runbook = urlsplit(sent["page_url"]), urlsplit(sent["runbook_url"])
-            assert day.path == f"/day/{watch}/{shock.day}"
+            assert day.path == f"/day/{row['watch']}/{shock.day}"
             assert shock.drivers[0] in service.get(day.path)
             assert f'id="{runbook.fragment}"' in service.get(runbook.path)
     assert not webhook.alerts("resolved", alertname=fx.SHOCK)

@@ -19,7 +19,9 @@ TARGET = {"job": "corrwatch", "instance": "host:9464"}
 PAGE = "http://127.0.0.1:9464"
 PANELS = {
     "fx_anomaly": "Daily score against its threshold",
-    "fx_volatility_shock": "Shock ratio against its threshold",
+    "fx_volatility_shock": "Turbulence against its threshold",
+    "equity_turbulence": "Turbulence against its threshold",
+    "equity_turbulence_provisional": "Turbulence against its threshold",
     "equity_stress": "Market state",
     "equity_transition": "Market state",
     "xrp_rho_drop": "ρ₁¹ over its null, against the threshold",

@@ -32,6 +32,7 @@ def served():
     yield "fx_mean_correlation", {}, 0.5, before
     yield "equity_mean_correlation", {}, 0.25, before
     yield "alert_threshold", {"market": "fx", "alert": "fx_volatility_shock"}, 3, before
+    yield "alert_threshold", {"market": "equity", "alert": "equity_stress"}, 6, before
     yield "reading_timestamp_seconds", {"market": "fx"}, START, before
     yield "watch_info", {"market": "fx", "watch": "gone", "kind": "fx"}, 1, (UPGRADE, REMOVAL)
     up = {"coins": "fx_anomaly", "equity": "feed_silent", "banks": "equity_stress"}
@@ -48,6 +49,7 @@ def served():
             yield "broker_up", {"market": market}, int(market != "crypto"), after
         if kind == "fx":
             yield "fx_mahalanobis", {"watch": watch}, number, after
+            yield "fx_turbulence", {"watch": watch}, 2, after
             yield "alert_threshold", owner | {"alert": "fx_volatility_shock"}, 10 * number, after
         else:
             yield "equity_state", {"watch": watch}, 4, after
@@ -86,9 +88,11 @@ def test_a_default_watchs_line_goes_on_across_the_upgrade_and_no_other_takes_it(
     score = partial(drawn, server, "fx", "Daily score against its threshold")
     assert score("fx") == [("Daily score", {}, {False: 7, True: 1})]
     assert score("crypto") == [("Daily score", {}, {True: 2})]
-    threshold = partial(drawn, server, "overview", "Score against its threshold")
-    assert threshold("fx") == [("Threshold", {}, {False: 3, True: 10})]
-    assert threshold("coins") == [("Threshold", {}, {True: 30})]
+    indicator = partial(drawn, server, "overview", "Indicator")
+    assert ("Stress state", {}, {False: 6, True: 5}) in indicator("equity")
+    assert indicator("banks") == [("State", {}, {True: 4}), ("Stress state", {}, {True: 4})]
+    # The threshold of this alert was once that of another score.
+    assert ("Threshold", {}, {True: 10}) in drawn(server, "fx", "Turbulence against its threshold", "fx")
     assert drawn(server, "fx", "Mean correlation", "equity") == []
     ages = drawn(server, "operations", "Age of the latest reading", ".+")
     assert {labels["watch"]: len(values) for _, labels, values in ages} == dict.fromkeys(WATCHES, 1) | {
