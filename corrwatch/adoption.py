@@ -64,6 +64,15 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
         )
     if lacking := lacking_facts(archive, watch):
         yield lacking
+    if left_out := _left_out(stored, watch):
+        yield left_out
+    roster = stored.memos.get("roster", {})
+    for former, name in market.settings.former_names().items():
+        if former in roster:
+            yield (
+                f"{market.name}.aliases turns {former} into {name}, but facts are stored as {former}. "
+                f"Join them with `corrwatch rename {market.name} {former} {name}`."
+            )
 
 
 def lacking_facts(archive: Archive, watch: Watch) -> str | None:
@@ -73,10 +82,8 @@ def lacking_facts(archive: Archive, watch: Watch) -> str | None:
     named = basket.include | basket.exclude - watch.market.settings.basket.exclude
     if not known or not (unknown := sorted(named - known.keys())):
         return None
-    listed = ", ".join(unknown[:_MOST_NAMED])
-    more = f" and {len(unknown) - _MOST_NAMED:,} more" if len(unknown) > _MOST_NAMED else ""
     hint = did_you_mean(unknown[0], known.keys() - named, cutoff=0.75) if len(unknown) == 1 else ""
-    return f"{watch.name} names {listed}{more}, for which {watch.market.name} has no facts.{hint}"
+    return f"{watch.name} names {_listed(unknown)}, for which {watch.market.name} has no facts.{hint}"
 
 
 def archive_caveats(archive: Archive, watch: Watch) -> list[str]:
@@ -88,6 +95,27 @@ def archive_caveats(archive: Archive, watch: Watch) -> list[str]:
             "its figures can differ from the monitor's."
         )
     return caveats
+
+
+def _left_out(archive: MarketArchive, watch: Watch) -> str | None:
+    basket, market = watch.settings.basket, watch.market.name
+    since = {
+        name: day
+        for name, day in archive.memos.get("left_out", {}).items()
+        if name in (basket.include or [name]) and name not in basket.exclude
+    }
+    if not since:
+        return None
+    return (
+        f"{market}.max_instruments left out {_listed(sorted(since))}, so the readings depend on which "
+        f"names came first. Raise it and load them again from {to_date(min(since.values()))}, or give them "
+        f"up with {market}.include, {market}.exclude or `corrwatch remove`."
+    )
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _adopt_watch(archive: WatchArchive, watch: Watch) -> None:

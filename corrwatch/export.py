@@ -13,7 +13,9 @@ from corrwatch.adoption import is_outdated
 from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.archive import Archive
 from corrwatch.archive.alerts import Logged
-from corrwatch.clock import iso, to_date
+from corrwatch.archive.changes import Change
+from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
+from corrwatch.clock import DAY, iso, to_date
 from corrwatch.settings.errors import did_you_mean
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
@@ -107,6 +109,47 @@ def _alert_rows(notices: Iterable[Logged], settings: Settings) -> Table:
             *(logged.watch, logged.severity or settings.severity(logged.watch, alert) or "off"),
             *(iso(logged.episode or alert.time), ended and iso(ended)),
         )
+
+
+def changes(archive: Archive, first: int, last: int) -> Table:
+    """A row for each load and edit that was made on these days."""
+    yield (
+        "change",
+        "time",
+        "market",
+        "action",
+        "what",
+        "added",
+        "changed",
+        "removed",
+        "undone_at",
+        "expires_at",
+    )
+    now = time.time_ns()
+    for change in archive.changes():
+        if first <= change.made_at // DAY <= last:
+            effect, is_open = change.effect, change.kept_until >= now and not change.undone_at
+            yield (
+                *(change.id, iso(change.made_at), change.market, change.action, describe(change)),
+                *(effect.added, effect.changed, effect.removed, change.undone_at and iso(change.undone_at)),
+                iso(change.kept_until) if is_open else None,
+            )
+
+
+def describe(change: Change) -> str:
+    """
+    >>> describe(Change(market="equity", action="remove", names=("FB",), first=19_000, last=LAST_DAY))
+    'remove FB from 2022-01-08'
+    """
+    if change.undoes:
+        return f"undo change {change.undoes}"
+    if change.new_name:
+        return f"rename {change.names[0]} to {change.new_name}{', inverted' if change.inverts else ''}"
+    ends = (("from", change.first), ("to", change.last))
+    span = "".join(f" {word} {to_date(day)}" for word, day in ends if day not in (FIRST_DAY, 0, LAST_DAY))
+    if change.action == "remove":
+        return f"remove {', '.join(change.names) or 'all facts'}{span}"
+    return f"load {', '.join(change.files) or 'rows'}{span}"
 
 
 def facts(header: Sequence[str], days: Iterable[pa.Table]) -> Table:

@@ -7,17 +7,49 @@ from collections.abc import Iterable
 from connectors.decoding.revisions import stamped
 from connectors.errors import InputError
 from connectors.rows import Rows, Tally
-from corrwatch.adoption import adopt_settings, note_reloaded
-from corrwatch.archive import Archive
+from corrwatch.adoption import adopt_settings
+from corrwatch.archive import Archive, MarketArchive
+from corrwatch.archive.changes import Change
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Market
 from corrwatch.status import MarketStatus
+from flows.changes.inbox import Submission
+from flows.changes.making import make
 from flows.engine import Stopped
 from flows.ingest.fact_writer import FactWriter
 from flows.ingest.files import ingest_files
+from flows.markets import facts_of
 from flows.measure.scheduler import Mode
 from flows.measure.watches import Watches
 from flows.service.pool import ProcessPool
+
+
+def stage(
+    market: Market,
+    rows: Iterable[Rows],
+    archive: MarketArchive,
+    staged: MarketArchive,
+    stop: threading.Event,
+    *,
+    replace: bool = False,
+) -> tuple[Change, Tally]:
+    """Put the rows' facts into `staged`, and return the change that would make them count."""
+    revision, writer = time.time_ns(), FactWriter(market, archive, staged, replace=replace)
+    ingest_files(market, (stamped(batch, revision) for batch in rows), archive.changes.cuts(), writer, stop)
+    if stop.is_set():
+        raise Stopped
+    writer.commit()
+    days, column = staged.facts.days() or [0], facts_of(market.kind).instrument
+    change = Change(
+        market=market.name,
+        action="replace" if replace else "load",
+        first=days[0],
+        last=days[-1],
+        revision=revision,
+        column=column,
+        aliases=market.settings.former_names() if replace and column else {},
+    )
+    return change, writer.total
 
 
 def load(
@@ -29,18 +61,14 @@ def load(
     *,
     replace: bool = False,
 ) -> Tally:
-    """All or nothing: if a file is refused, or `stop` is set, the archive stays as it was."""
-    stored, revision = archive.market(market.name), time.time_ns()
-    with archive.transaction():
+    """For the process that writes the archive. If `stop` is set, the facts stay as they were."""
+    stored = archive.market(market.name)
+    stored.check_kind(market.kind.name)
+    with Submission(archive.database.path.parent, market) as own:
+        change, tally = stage(market, rows, stored, own.staged, stop, replace=replace)
         adopt_settings(archive, settings, market)
-        writer = FactWriter(market, stored, replace=replace)
-        ingest_files(market, (stamped(batch, revision) for batch in rows), writer, stop)
-        if stop.is_set():
-            raise Stopped
-        writer.commit()
-        if writer.days:
-            note_reloaded(stored, min(writer.days), max(writer.days))
-    return writer.total
+        make(market, stored, own.named(change), own.staged, stop)
+    return tally
 
 
 def measure(

@@ -34,5 +34,6 @@ def measure(flow: Dataflow, watches: Watches[FxMonitor]) -> None:
 FACTS = FactFormat(
     *(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows, fx.values),
     in_force=lambda day, facts, read, settings: fx.in_force(facts),
+    are_inverse=lambda old, new: old.split("/") == new.split("/")[::-1],
 )
 METHOD = Method(FxMonitor, measure, step=BAR_NS)

@@ -39,6 +39,8 @@ class FactFormat:
     """What counts of a day's stored facts. It may read the days beside it."""
     dependent_days: Callable[[int, Read, Any], list[int]] = lambda day, read, settings: []
     """The other days whose facts in force can change with this one's."""
+    are_inverse: Callable[[str, str], bool] = lambda old, new: False
+    """Whether the prices under one name are the reciprocals of those under the other."""
     without_markers: Callable[[pa.Table], pa.Table] = lambda facts: facts
     """Leaves out the facts that only show what the feed covered."""
 

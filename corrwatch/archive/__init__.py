@@ -8,6 +8,7 @@ import msgspec
 
 from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.archive.alerts import AlertLog
+from corrwatch.archive.changes import Change, select_changes
 from corrwatch.archive.database import Database
 from corrwatch.archive.handles import MarketArchive, WatchArchive
 from corrwatch.archive.memos import Memos
@@ -39,6 +40,10 @@ class Archive:
     def watch(self, name: str, market: str | None = None) -> WatchArchive:
         """Without a `market`, the watch is the default one of the market of its name."""
         return WatchArchive(self.database, name, market or name)
+
+    def changes(self) -> list[Change]:
+        """The loads and edits of all markets, oldest first."""
+        return select_changes(self.database, "TRUE")
 
     def memos(self, owner: str) -> Memos:
         return Memos(self.database, owner)

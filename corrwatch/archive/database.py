@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from connectors.errors import InputError
 from corrwatch.archive import formats
@@ -33,9 +33,25 @@ class ArchiveError(InputError):
     """The archive cannot be read or written."""
 
 
+class InUseError(ArchiveError):
+    """Another process is the archive's writer."""
+
+
 class DamagedError(ArchiveError):
     def __init__(self, what: str) -> None:
         super().__init__(f"The archive is damaged: {what}. {_RESTORE}")
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with _lock(folder):
+            return False
+    except Timeout:
+        return True
+
+
+def _lock(folder: Path) -> BaseFileLock:
+    return FileLock(folder / "archive.lock", blocking=False, thread_local=False)
 
 
 class Database:
@@ -59,15 +75,19 @@ class Database:
                 )
             self._held = held.pop_all()
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the file has the present format, as it does once this version has written to it."""
+        return self._format == FORMAT
+
     def _open_for_writing(self, held: ExitStack) -> None:
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            held.enter_context(FileLock(folder / "archive.lock", blocking=False, thread_local=False))
+            held.enter_context(_lock(folder))
         except Timeout:
-            raise ArchiveError(
-                f"Another corrwatch is writing the archive in {folder}. Stop it first, or send files to it "
-                "through Kafka with `corrwatch publish`."
+            raise InUseError(
+                f"Another corrwatch is writing the archive in {folder}. Stop it first."
             ) from None
         found = self._stored_format()
         self._writer = held.enter_context(closing(self._connect("rwc")))

@@ -1,35 +1,45 @@
 """A market's facts, by day.
 
 A commit appends a chunk, and merges it with those before it that are not much larger. So a day has few
-chunks, and each fact is rewritten only a few times however often the service commits.
+chunks, and each fact is rewritten only a few times however often the service commits. A load's chunks stay
+apart for as long as it can be undone.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from connectors.decoding.revisions import reduced_by_era
 from corrwatch.archive.blobs import pack_table, unpack_table
+from corrwatch.archive.changes import Change, ChangeLog
 from corrwatch.archive.database import Database
-
-Reduce = Callable[[pa.Table], pa.Table]
-"""The market's own `reduce`, from `connectors.decoding`."""
+from corrwatch.archive.edits import Chunk, Reduce, combined, edited
 
 FIRST_DAY, LAST_DAY = -(2**31), 2**31
 
+_COUNTS = "change NOT IN (SELECT id FROM changes WHERE made_at IS NULL OR undone_at)"
+"""The condition of the index `changes_not_in_force`, which SQLite uses only for these very words."""
+DAYS_WITH_FACTS = f"""SELECT DISTINCT day FROM facts WHERE market = ?1 AND {_COUNTS}
+    AND day NOT IN (SELECT day FROM emptied WHERE market = ?1)"""
+
 _LARGEST_MERGE = 250_000  # Rows. A larger merge would hold live ingest up, so only a large addition gets one.
+
+Packed = tuple[int, int, bytes]
+"""A chunk as it is stored: its day, its number of rows, and its bytes."""
 
 
 class FactStore:
     def __init__(self, database: Database, market: str) -> None:
         self._database, self._market = database, market
+        self._changes = ChangeLog(database, market)
 
     def days(self, first: int = FIRST_DAY, last: int = LAST_DAY) -> list[int]:
         """The days from `first` to `last` that have facts."""
-        sql = "SELECT DISTINCT day FROM facts WHERE market = ? AND day BETWEEN ? AND ? ORDER BY day"
+        sql = f"{DAYS_WITH_FACTS} AND day BETWEEN ?2 AND ?3 ORDER BY day"
         return [day for (day,) in self._database.query(sql, self._market, first, last)]
 
     def newest_day(self) -> int | None:
-        day: int | None = self._database.value("SELECT max(day) FROM facts WHERE market = ?", self._market)
+        day: int | None = self._database.value(f"{DAYS_WITH_FACTS} ORDER BY day DESC LIMIT 1", self._market)
         return day
 
     def frozen_before(self) -> int:
@@ -41,9 +51,8 @@ class FactStore:
         self._database.change("INSERT OR REPLACE INTO horizons VALUES (?, ?)", self._market, day)
 
     def read(self, day: int, reduce: Reduce) -> pa.Table | None:
-        rows = self._database.query("SELECT chunk FROM facts WHERE market = ? AND day = ?", self._market, day)
-        chunks = [_unpacked(chunk, reduce) for (chunk,) in rows]
-        return _merged(chunks, reduce) if chunks else None
+        edits = self._edits(day)
+        return combined(self.chunks(day, reduce), edits, reduce)
 
     def scan(
         self, reduce: Reduce, first: int = FIRST_DAY, last: int = LAST_DAY
@@ -53,46 +62,97 @@ class FactStore:
             if (facts := self.read(day, reduce)) is not None:
                 yield day, facts
 
+    def chunks(self, day: int, reduce: Reduce, flipped: Collection[int] = ()) -> list[Chunk]:
+        """Those that count, or that would if the `flipped` changes were undone or put in force again."""
+        rows = self._database.query(
+            f"""SELECT change, chunk FROM facts WHERE market = ? AND day = ?
+            AND ({_COUNTS}) != (change IN ({", ".join("?" * len(flipped))}))""",
+            *(self._market, day, *flipped),
+        )
+        return [Chunk(change, _unpacked(chunk, reduce)) for change, chunk in rows]
+
+    def versions(self) -> dict[int, tuple[int, int]]:
+        """For each day with any chunk, something that differs once facts were added to it."""
+        sql = "SELECT day, max(id), sum(rows) FROM facts WHERE market = ? GROUP BY day"
+        return {day: (newest, rows) for day, newest, rows in self._database.query(sql, self._market)}
+
     def count(self, day: int) -> int:
         """At least the number of the day's facts: one that is in two chunks counts twice."""
-        sql = "SELECT sum(rows) FROM facts WHERE market = ? AND day = ?"
+        sql = f"SELECT sum(rows) FROM facts WHERE market = ? AND day = ? AND {_COUNTS}"
         return self._database.value(sql, self._market, day) or 0
 
-    def add(self, day: int, facts: pa.Table, reduce: Reduce) -> None:
-        """Add facts of one day, already reduced."""
+    def add(self, day: int, facts: pa.Table, reduce: Reduce, cuts: Sequence[int] = ()) -> int:
+        """Add reduced facts of one day, from between two `cuts`. Returns how many no removal takes."""
         with self._database.writing() as connection:
+            left = len(facts)
+            if cuts:
+                left = int(edited([Chunk(0, facts)], self._edits(day))[1].sum())
+            if left or not self.days(day, day):
+                self.note_empty(day, not left)
             chunks, total = [facts], len(facts)
-            sql = "SELECT id, rows FROM facts WHERE market = ? AND day = ? ORDER BY id DESC"
+            sql = "SELECT id, rows FROM facts WHERE market = ? AND day = ? AND change = 0 ORDER BY id DESC"
             for chunk_id, rows in self._database.query(sql, self._market, day):
                 if rows > 2 * total or rows + total > max(_LARGEST_MERGE, 3 * len(facts)):
                     break
                 [(chunk,)] = connection.execute("DELETE FROM facts WHERE id = ? RETURNING chunk", [chunk_id])
                 chunks.append(_unpacked(chunk, reduce))
                 total += rows
-            merged = _merged(chunks, reduce)
-            connection.execute(
-                "INSERT INTO facts (market, day, rows, chunk) VALUES (?, ?, ?, ?)",
-                (self._market, day, len(merged), pack_table(merged)),
+            self._insert(
+                day, reduced_by_era(pa.concat_tables(chunks), reduce, cuts) if chunks[1:] else chunks
+            )
+        return left
+
+    def packed(self) -> Iterator[Packed]:
+        """Every chunk, for another archive to take."""
+        sql = "SELECT id FROM facts WHERE market = ? ORDER BY day, id"
+        for (chunk_id,) in self._database.query(sql, self._market):
+            yield from self._database.query("SELECT day, rows, chunk FROM facts WHERE id = ?", chunk_id)
+
+    def add_packed(self, chunks: Iterable[Packed], change: int) -> None:
+        with self._database.writing() as connection:
+            connection.executemany(
+                "INSERT INTO facts (market, day, rows, chunk, change) VALUES (?, ?, ?, ?, ?)",
+                [(self._market, *chunk, change) for chunk in chunks],
             )
 
-    def compact(self, day: int, reduce: Reduce) -> None:
-        """Merge all of a day's chunks, after which `count` is exact."""
+    def note_empty(self, day: int, is_empty: bool) -> None:
+        """Whether removals take all of a day's facts, which only reading them would show."""
+        sql = (
+            "REPLACE INTO emptied VALUES (?, ?)"
+            if is_empty
+            else "DELETE FROM emptied WHERE market = ? AND day = ?"
+        )
+        self._database.change(sql, self._market, day)
+
+    def compact(self, day: int, reduce: Reduce, through: int = 0) -> None:
+        """Merge a day's chunks up to those of a change that is final, and delete what these took away."""
+        own = "FROM facts WHERE market = ? AND day = ? AND change <= ?", self._market, day, through
         with self._database.writing():
-            if (facts := self.read(day, reduce)) is not None:
-                self.delete(day, day)
-                self.add(day, facts, reduce)
+            edits = [edit for edit in self._edits(day) if edit.id <= through]
+            self._database.change(f"DELETE {own[0]} AND NOT {_COUNTS}", *own[1:])
+            if self._database.value(f"SELECT count(*) {own[0]}", *own[1:]) < (1 if edits else 2):
+                return
+            rows = self._database.query(f"SELECT change, chunk {own[0]}", *own[1:])
+            chunks = [Chunk(change, _unpacked(chunk, reduce)) for change, chunk in rows]
+            left = edited(chunks, edits)[1]
+            if len(chunks) > 1 or not left.all():
+                self._database.change(f"DELETE {own[0]}", *own[1:])
+                facts = pa.concat_tables(chunk.facts for chunk in chunks).filter(left)
+                self._insert(day, reduced_by_era(facts, reduce, self._changes.cuts()))
 
     def delete(self, first: int, last: int) -> None:
         self._database.change(
             "DELETE FROM facts WHERE market = ? AND day BETWEEN ? AND ?", self._market, first, last
         )
 
+    def _edits(self, day: int) -> list[Change]:
+        return [edit for edit in self._changes.edits(day) if not edit.undone_at]
+
+    def _insert(self, day: int, parts: Iterable[pa.Table]) -> None:
+        self.add_packed([(day, len(facts), pack_table(facts)) for facts in parts if len(facts)], change=0)
+
 
 def _unpacked(chunk: bytes, reduce: Reduce) -> pa.Table:
     """One of format 1 has no revisions, and `reduce` gives it the columns that it lacks."""
     facts = unpack_table(chunk)
     return facts if "revision" in facts.column_names else reduce(facts)
-
-
-def _merged(chunks: list[pa.Table], reduce: Reduce) -> pa.Table:
-    return chunks[0] if len(chunks) == 1 else reduce(pa.concat_tables(chunks))

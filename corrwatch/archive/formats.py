@@ -18,6 +18,8 @@ _NAMES_IN_1 = "SELECT market AS name FROM facts UNION SELECT market FROM horizon
 _BEFORE_SCHEMA = """
     ALTER TABLE memos RENAME market TO owner;
     UPDATE memos SET (owner, key) = ('service', 'demo') WHERE owner = 'demo';
+    ALTER TABLE facts ADD change INTEGER NOT NULL DEFAULT 0;
+    DROP INDEX facts_by_day;
     ALTER TABLE days RENAME market TO watch;
     ALTER TABLE records RENAME market TO watch;
     ALTER TABLE cache RENAME market TO watch;
@@ -36,6 +38,7 @@ _AFTER_SCHEMA = f"""
 _VIEWS_OF_1 = f"""
     CREATE TEMP VIEW memos AS SELECT market AS owner, key, value FROM main.memos
         UNION ALL SELECT 'service', 'demo', value FROM main.memos WHERE market = 'demo';
+    CREATE TEMP VIEW facts AS SELECT *, 0 AS change FROM main.facts;
     CREATE TEMP VIEW days AS SELECT market AS watch, * FROM main.days;
     CREATE TEMP VIEW records AS SELECT market AS watch, * FROM main.records;
     CREATE TEMP VIEW cache AS SELECT market AS watch, * FROM main.cache;

@@ -4,8 +4,9 @@ from contextlib import AbstractContextManager
 
 from corrwatch.archive.alerts import WatchAlerts
 from corrwatch.archive.cache import Cache
+from corrwatch.archive.changes import ChangeLog
 from corrwatch.archive.database import ArchiveError, Database
-from corrwatch.archive.facts import FIRST_DAY, FactStore
+from corrwatch.archive.facts import DAYS_WITH_FACTS, FIRST_DAY, FactStore
 from corrwatch.archive.intake import IntakeLog
 from corrwatch.archive.memos import Memos
 from corrwatch.archive.records import RecordStore
@@ -23,12 +24,13 @@ class _Handle:
 
 
 class MarketArchive(_Handle):
-    """A market's facts, Kafka offsets and row counts."""
+    """A market's facts, loads and edits, Kafka offsets and row counts."""
 
     def __init__(self, database: Database, name: str) -> None:
         super().__init__(database, name)
         self.facts = FactStore(database, name)
         self.intake = IntakeLog(database, name)
+        self.changes = ChangeLog(database, name)
 
     def check_kind(self, kind: str) -> None:
         stored = self._database.value("SELECT kind FROM markets WHERE name = ?", self.name)
@@ -83,9 +85,9 @@ class WatchArchive(_Handle):
                 self._start_over()
             connection.execute("REPLACE INTO watches VALUES (?, ?, ?)", (self.name, self.market, settings))
             connection.execute(
-                """INSERT OR IGNORE INTO days (watch, day, measured_to)
-                SELECT DISTINCT ?, day, 0 FROM facts WHERE market = ?""",
-                (self.name, self.market),
+                f"""INSERT OR IGNORE INTO days (watch, day, measured_to)
+                SELECT ?2, day, 0 FROM ({DAYS_WITH_FACTS})""",
+                (self.market, self.name),
             )
             # Days can have been pruned while the settings did not name the watch.
             connection.execute(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from connectors.kafka.positions import Partition, Position
-from connectors.rows import Tally
+from connectors.rows import Sample, Tally
 from corrwatch.archive.database import Database
 
 _REJECTS_PER_REASON = 20
@@ -45,6 +45,11 @@ class IntakeLog:
         """The last few rejected rows of each reason, newest first."""
         sql = "SELECT seen_at, reason, place, text FROM rejects WHERE market = ? ORDER BY id DESC"
         return [Reject(*row) for row in self._database.query(sql, self._market)]
+
+    def take_account(self, other: "IntakeLog", now: int) -> None:
+        """Add the counts and samples of a load that was staged in another archive."""
+        samples = [Sample(*reject[1:]) for reject in reversed(other.rejects())]
+        self.add_tally(Tally(other.tally().counts, samples), now)
 
     def add_tally(self, tally: Tally, now: int) -> None:
         with self._database.writing() as connection:

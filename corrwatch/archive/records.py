@@ -63,6 +63,12 @@ class RecordStore:
             )
         )
 
+    def delete(self, day: int) -> bool:
+        """Say whether there was a record."""
+        return bool(
+            self._database.change("DELETE FROM records WHERE watch = ? AND day = ?", self._watch, day)
+        )
+
     def _dated(self, clauses: str, *parameters: object) -> list[Dated]:
         sql = f"SELECT day, until, closed, reading FROM records WHERE watch = ? {clauses}"
         return [

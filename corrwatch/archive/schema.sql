@@ -19,15 +19,23 @@ CREATE TABLE IF NOT EXISTS markets (
     kind TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
--- A day's facts are the reduction of its chunks, each a sealed Arrow IPC stream.
+-- A day's facts are the reduction of its chunks, each a sealed Arrow IPC stream, under the edits in force.
 CREATE TABLE IF NOT EXISTS facts (
     id INTEGER PRIMARY KEY,
     market TEXT NOT NULL,
     day INTEGER NOT NULL,
     rows INTEGER NOT NULL,
-    chunk BLOB NOT NULL
+    chunk BLOB NOT NULL,
+    change INTEGER NOT NULL DEFAULT 0 -- the load that brought it, and without which it does not count
 ) STRICT;
-CREATE INDEX IF NOT EXISTS facts_by_day ON facts (market, day, id, rows);
+CREATE INDEX IF NOT EXISTS facts_by_day ON facts (market, day, id, rows, change);
+
+-- The days of which removals leave nothing, although they have chunks.
+CREATE TABLE IF NOT EXISTS emptied (
+    market TEXT NOT NULL,
+    day INTEGER NOT NULL,
+    PRIMARY KEY (market, day)
+) STRICT, WITHOUT ROWID;
 
 -- The facts of the days before this are pruned or soon will be, and their records are final.
 CREATE TABLE IF NOT EXISTS horizons (
@@ -65,18 +73,19 @@ CREATE TABLE IF NOT EXISTS rejects (
 CREATE TABLE IF NOT EXISTS changes (
     id INTEGER PRIMARY KEY,
     market TEXT NOT NULL,
+    request TEXT NOT NULL UNIQUE,
     revision INTEGER NOT NULL,
-    action TEXT NOT NULL,
-    details TEXT NOT NULL, -- JSON
-    undone_at INTEGER
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    is_edit INTEGER NOT NULL, -- it applies when its days are read, or would if it were not undone
+    made_at INTEGER, -- NULL while its chunks are being stored
+    undone_at INTEGER,
+    kept_until INTEGER, -- it can be undone until then
+    settled INTEGER NOT NULL DEFAULT 0, -- what it took away is deleted
+    details TEXT -- JSON
 ) STRICT;
-
--- The facts that a change took away, as sealed chunks.
-CREATE TABLE IF NOT EXISTS displaced (
-    change INTEGER NOT NULL,
-    day INTEGER NOT NULL,
-    chunk BLOB NOT NULL
-) STRICT;
+CREATE INDEX IF NOT EXISTS changes_that_edit ON changes (market, revision) WHERE is_edit;
+CREATE INDEX IF NOT EXISTS changes_not_in_force ON changes (id) WHERE made_at IS NULL OR undone_at;
 
 -- What belongs to a watch
 

@@ -51,5 +51,8 @@ class Worklist:
         sql = "UPDATE days SET measured_to = ?, claimed = 1 WHERE watch = ? AND day = ?"
         self._database.change(sql, mark, self._watch, day)
 
+    def delete(self, day: int) -> None:
+        self._database.change("DELETE FROM days WHERE watch = ? AND day = ?", self._watch, day)
+
     def release(self, day: int) -> None:
         self._database.change("UPDATE days SET claimed = 0 WHERE watch = ? AND day = ?", self._watch, day)

@@ -15,6 +15,7 @@ from corrwatch.cli.backup import backup
 from corrwatch.cli.check import check
 from corrwatch.cli.common import print_error
 from corrwatch.cli.demo import demo
+from corrwatch.cli.edits import remove, rename, undo
 from corrwatch.cli.export import export
 from corrwatch.cli.feed import feed
 from corrwatch.cli.history import history
@@ -32,6 +33,9 @@ for command in (
     run,
     backfill,
     publish,
+    remove,
+    rename,
+    undo,
     feed,
     export,
     report,

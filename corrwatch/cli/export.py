@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def export(
     context: typer.Context,
-    subject: Annotated[str, typer.Argument(metavar="WATCH|alerts", help="With --facts, a market.")],
+    subject: Annotated[str, typer.Argument(metavar="WATCH|alerts|changes", help="With --facts, a market.")],
     facts: Annotated[
         bool, typer.Option("--facts", help="The stored facts, which `backfill` reads back.")
     ] = False,
@@ -37,7 +37,7 @@ def export(
         typer.Option("--output", "-o", help="A .csv or .parquet file to write. [default: print CSV]"),
     ] = None,
 ) -> None:
-    """Export a watch's readings, or the alerts. It works while the service runs."""
+    """Export a watch's readings, the alerts, or the log of changes. It works while the service runs."""
     from corrwatch import export as tables
     from corrwatch.archive import Archive
     from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
@@ -49,10 +49,12 @@ def export(
     settings = common.settings_of(context)
     first, last = to_day(start.date()) if start else FIRST_DAY, to_day(end.date()) if end else LAST_DAY
     with Archive(settings.data_dir) as archive:
+        if facts and subject in ("alerts", "changes"):
+            raise InputError(f"--facts goes with a market, not with {subject}.")
         if subject == "alerts":
-            if facts:
-                raise InputError("--facts goes with a market, not with alerts.")
             table = tables.alerts(archive, settings, first, last)
+        elif subject == "changes":
+            table = tables.changes(archive, first, last)
         elif facts:
             market = settings.market(subject)
             own, stored = facts_of(market.kind), archive.market(market.name)

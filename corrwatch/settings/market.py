@@ -1,5 +1,6 @@
 """The settings that every kind of market has."""
 
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -68,6 +69,14 @@ class MarketSettings(SettingsTable):
     def spelled(self, instrument: str) -> str:
         """An instrument's name as the facts have it. Raises `ValueError` if it cannot be one."""
         return instrument
+
+    def former_names(self) -> dict[str, str]:
+        """The `aliases` as facts would spell them, without any whose old name is in use for another."""
+        names = {}
+        for theirs, ours in self.aliases.items():
+            with suppress(ValueError):  # Such a name was never stored.
+                names[self.spelled(theirs)] = self.spelled(ours)
+        return {theirs: ours for theirs, ours in names.items() if theirs not in names.values()}
 
     @model_validator(mode="after")
     def _names_are_instruments(self) -> Self:

@@ -1,8 +1,7 @@
 """The ingest flow of a backfill: files -> decode -> facts -> archive."""
 
 import threading
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
@@ -10,17 +9,19 @@ from bytewax.dataflow import Dataflow
 from connectors.rows import Decoded, Rows
 from corrwatch.settings.watches import Market
 from flows.engine import Batches, FlowRun
+from flows.ingest.decoding import decode_rows
 from flows.ingest.fact_writer import FactWriter
-from flows.markets import facts_of
 
 
-def ingest_files(market: Market, rows: Iterable[Rows], writer: FactWriter, stop: threading.Event) -> None:
+def ingest_files(
+    market: Market, rows: Iterable[Rows], cuts: Sequence[int], writer: FactWriter, stop: threading.Event
+) -> None:
     def read(worker: int, workers: int) -> Batches[tuple[str, Rows]]:
         for batch in rows:
             yield [(market.name, batch)]
 
     def decode(batch: Rows) -> Decoded:
-        return facts_of(market.kind).decode(batch, market.settings, time.time_ns())
+        return decode_rows(market, batch, cuts)
 
     def write(decoded: Decoded) -> None:
         writer.add(decoded.facts, decoded.tally)

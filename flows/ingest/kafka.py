@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
@@ -23,8 +23,8 @@ from connectors.rows import Decoded, Indices, Rows, Tally
 from corrwatch.settings.service import KafkaSettings
 from corrwatch.settings.watches import Market
 from flows.engine import Batches, FlowRun, Stopped
+from flows.ingest.decoding import decode_rows
 from flows.ingest.topics import message_readers, topics_of
-from flows.markets import facts_of
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,8 @@ class KafkaInput:
     saved: Mapping[Partition, Position]
     write: Callable[[DecodedBatch], None] | None
     """None in a process that does not hold the archive."""
+    cuts: Callable[[], Sequence[int]]
+    """Gives the revisions of the market's edits."""
 
 
 class PollTimer:
@@ -86,7 +88,7 @@ def kafka_flow(
     """One branch for each market. They share a flow so that a cluster needs one port."""
     flow = Dataflow("ingest")
     for one in inputs:
-        name, decode = one.market.name, _decoder(one.market, kafka, run.stop)
+        name, decode = one.market.name, _decoder(one, kafka, run.stop)
         polls = op.input(f"{name}_kafka", flow, run.source(_polls(one, kafka, poller, timer)))
         batches = op.filter_map_value(f"{name}_decode", polls, run.guarded(decode))
         op.output(f"{name}_archive", batches, run.sink(one.write))
@@ -116,8 +118,10 @@ def _polls(
     return polls
 
 
-def _decoder(market: Market, kafka: KafkaSettings, stop: threading.Event) -> Callable[[Polled], DecodedBatch]:
-    readers, facts = message_readers(market, kafka), facts_of(market.kind)
+def _decoder(
+    source: KafkaInput, kafka: KafkaSettings, stop: threading.Event
+) -> Callable[[Polled], DecodedBatch]:
+    readers = message_readers(source.market, kafka)
 
     def read(delivery: Delivery) -> Rows:
         while True:
@@ -132,7 +136,7 @@ def _decoder(market: Market, kafka: KafkaSettings, stop: threading.Event) -> Cal
         batch = DecodedBatch(polled.reader, polled.progress)
         for delivery in polled.deliveries:
             rows = read(delivery)
-            decoded = facts.decode(rows, market.settings, time.time_ns())
+            decoded = decode_rows(source.market, rows, source.cuts())
             batch.parts.append((decoded.facts, decoded.tally))
             batch.event_times.update(_newest_by_partition(delivery, rows, decoded))
         return batch

@@ -35,10 +35,8 @@ class Scheduler:
         self._method, self._schedule, self._archive = method, schedule, archive
         self._market, self._mode = market, mode
         self._waiting_since: int | None = None
-        self.frontier = Period(0, 0, closed=True)
+        self.frontier = self._stored_frontier()
         """The latest period that any record reaches."""
-        for newest in archive.records.newest(1):
-            self.frontier = Period(newest.day, newest.until, newest.closed)
 
     def next(self, now: int) -> Period | None:
         # If the oldest day that waits is not due, none is.
@@ -57,8 +55,15 @@ class Scheduler:
     def note_measured(self, period: Period) -> None:
         self.frontier = max(self.frontier, period)
 
+    def note_dropped(self) -> None:
+        self.frontier = self._stored_frontier()
+
     def count_due(self) -> int:
         return sum(1 for _ in self._due(self._archive.worklist.waiting()))
+
+    def _stored_frontier(self) -> Period:
+        newest = (Period(one.day, one.until, one.closed) for one in self._archive.records.newest(1))
+        return next(newest, Period(0, 0, closed=True))
 
     def _due(self, waiting: Iterable[tuple[int, int]]) -> Iterator[Period]:
         watermark, step = self._market.watermark, self._method.step

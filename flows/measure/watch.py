@@ -10,7 +10,7 @@ from corrwatch.archive import Archive
 from corrwatch.archive.worklist import CLOSED
 from corrwatch.clock import MINUTE
 from corrwatch.markets.stored import Map
-from corrwatch.records import Alert, Period, Record
+from corrwatch.records import Alert, Period, Reading, Record
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
 from corrwatch.status import MarketStatus
@@ -40,6 +40,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode)
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
+        self.dropped_days = 0
         self._armed = set(self.archive.memos.get("armed", ()))
 
     @property
@@ -73,6 +74,22 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self.status.version += changed
         self.status.measured_periods += 1
         self.status.measure_seconds += time.perf_counter() - self._taken_at
+
+    def drop_if_empty(self, period: Period) -> bool:
+        """A day whose facts were all taken away has no record, as if it had never had any."""
+        archive, day = self.archive, period.day
+        with archive.transaction():
+            if archive.facts.days(day, day):
+                return False
+            archive.worklist.delete(day)
+            if day >= archive.facts.frozen_before() and archive.records.delete(day):
+                archive.alerts.revise(Record(*period, Reading()), self._raising, 0, self._market.watermark)
+                archive.worklist.reopen_after(day, self.monitor.memory)
+        self._scheduler.note_dropped()
+        self._market.resumed_from = min(self._market.resumed_from, self.frontier)
+        self.dropped_days += 1
+        self.status.version += 1
+        return True
 
     def fail(self, failure: Exception) -> None:
         """Its period stays claimed, and so is tried again."""

@@ -71,10 +71,13 @@ class Watches(Generic[OwnMonitor]):
         return self._run.source(self._take_turns)
 
     def read_facts(self, work: Work[None]) -> Work[DayFacts] | None:
-        """The step that gives a period its day's facts."""
+        """The step that gives a period its day's facts. A day that has lost them all goes no further."""
 
-        def read(work: Work[Any]) -> Work[DayFacts]:
+        def read(work: Work[Any]) -> Work[DayFacts] | None:
             facts = self._facts.read(work.watch.archive.facts, work.period.day, self._market.settings)
+            if not len(facts) and work.watch.drop_if_empty(work.period):
+                self._under_way = False
+                return None
             return replace(work, value=DayFacts(work.period, facts))
 
         return self._attempt(read, work)

@@ -34,6 +34,7 @@ class SlidingWindow(StatefulLogic[Work[Value], Work[Value], None]):
     def __init__(self, attempt: Callable[[Callable[[Work[Value]], Work[Value]], Work[Value]], Any]) -> None:
         self._attempt = attempt
         self._records: deque[Record] = deque()
+        self._dropped_days = 0
 
     def on_item(self, value: Work[Value]) -> tuple[Iterable[Work[Value]], bool]:
         return filter(None, [self._attempt(self._slide_to, value)]), StatefulLogic.RETAIN
@@ -43,8 +44,8 @@ class SlidingWindow(StatefulLogic[Work[Value], Work[Value], None]):
 
     def _slide_to(self, work: Work[Value]) -> Work[Value]:
         day, length = work.period.day, work.watch.monitor.memory
-        if not self._records or self._records[-1].day >= day:
-            self._records = deque(maxlen=length)
+        if not self._records or self._records[-1].day >= day or self._dropped_days != work.watch.dropped_days:
+            self._records, self._dropped_days = deque(maxlen=length), work.watch.dropped_days
         last = self._records[-1].day if self._records else FIRST_DAY
         self._records.extend(work.watch.archive.records.before(day, length, after=last))
         return replace(work, earlier=tuple(self._records))

@@ -26,8 +26,11 @@ def serve_as_peer(settings: Settings, cluster: Cluster, stop: threading.Event) -
     with closing(poll_offsets(settings)) as poller:
 
         def join() -> Dataflow:
-            offsets = report_to_first(cluster, terms_of(settings, cluster))
-            inputs = [KafkaInput(market, offsets[name], None) for name, market in settings.markets.items()]
+            offsets, cuts = report_to_first(cluster, terms_of(settings, cluster))
+            inputs = [
+                KafkaInput(market, offsets[name], None, cuts[name].copy)
+                for name, market in settings.markets.items()
+            ]
             return kafka_flow(inputs, settings.kafka, poller, timer, run)
 
         run_clustered(join, cluster, timer, run)

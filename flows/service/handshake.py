@@ -19,6 +19,8 @@ from flows.engine import Cluster
 
 Offsets = Mapping[str, Mapping[Partition, Position]]
 """By market."""
+Cuts = dict[str, list[int]]
+"""By market, the revisions of its edits."""
 
 _LONGEST_LINE = 2**24
 _GREETING_SECONDS = 5
@@ -28,6 +30,7 @@ class _Greeting(msgspec.Struct):
     process: int
     terms: dict[str, str]
     offsets: dict[str, list[tuple[Partition, Position]]] = {}
+    cuts: Cuts = {}
 
 
 def terms_of(settings: Settings, cluster: Cluster) -> dict[str, str]:
@@ -41,9 +44,11 @@ def terms_of(settings: Settings, cluster: Cluster) -> dict[str, str]:
     }
 
 
-def receive_peers(cluster: Cluster, terms: dict[str, str], offsets: Offsets) -> None:
+def receive_peers(cluster: Cluster, terms: dict[str, str], offsets: Offsets, cuts: Cuts) -> None:
     """Answers only when all have come and the port is free, since Bytewax takes it next."""
-    ours = _Greeting(0, terms, {market: list(partitions.items()) for market, partitions in offsets.items()})
+    ours = _Greeting(
+        0, terms, {market: list(partitions.items()) for market, partitions in offsets.items()}, cuts
+    )
     peers: dict[int, socket.socket] = {}
     with ExitStack() as connections:
         with _listen(cluster.addresses[0]) as listener:
@@ -63,7 +68,7 @@ def receive_peers(cluster: Cluster, terms: dict[str, str], offsets: Offsets) -> 
             _say(peer, ours)
 
 
-def report_to_first(cluster: Cluster, terms: dict[str, str]) -> Offsets:
+def report_to_first(cluster: Cluster, terms: dict[str, str]) -> tuple[Offsets, Cuts]:
     """Keeps calling process 0 until it answers."""
     ours = _Greeting(cluster.process, terms)
 
@@ -76,7 +81,7 @@ def report_to_first(cluster: Cluster, terms: dict[str, str]) -> Offsets:
     theirs = Retrying(retry=retry_if_exception_type(OSError), wait=wait_fixed(0.5))(call)
     if theirs.terms != terms:
         raise _difference(ours, theirs)
-    return {market: dict(partitions) for market, partitions in theirs.offsets.items()}
+    return {market: dict(partitions) for market, partitions in theirs.offsets.items()}, theirs.cuts
 
 
 def _listen(address: str) -> socket.socket:

@@ -14,6 +14,7 @@ from corrwatch.archive import Archive
 from corrwatch.listener import listening
 from corrwatch.settings.service import Settings
 from corrwatch.view import ServiceView
+from flows.changes.inbox import Inbox
 from flows.engine import Cluster, FlowRun
 from flows.ingest.committer import Committer
 from flows.ingest.kafka import KafkaInput, PollTimer, kafka_flow
@@ -69,14 +70,15 @@ def serve(
         }
         offsets = {name: archive.market(name).intake.positions() for name in settings.markets}
         inputs = [
-            KafkaInput(market, offsets[name], committers[name].write)
+            KafkaInput(market, offsets[name], committers[name].write, archive.market(name).changes.cuts)
             for name, market in settings.markets.items()
         ]
         timer, run = PollTimer(len(inputs)), FlowRun(stop)
         flow = kafka_flow(inputs, settings.kafka, poller, timer, run)
 
         def lead_cluster() -> Dataflow:
-            receive_peers(cluster, terms_of(settings, cluster), offsets)
+            cuts = {one.market.name: list(one.cuts()) for one in inputs}
+            receive_peers(cluster, terms_of(settings, cluster), offsets, cuts)
             return flow
 
         def ingest() -> None:
@@ -87,6 +89,7 @@ def serve(
                 for committer in committers.values():
                     committer.commit()
 
+        parts["changes"] = Inbox(archive, settings, view.markets, stop).run
         run_together({**parts, "ingest": ingest, "watchdog": partial(Watchdog(view).run, stop)}, stop)
     return {name: committer.writer.total for name, committer in committers.items()}
 

@@ -19,11 +19,6 @@ from tests.support.simulated import load
 TRUE = returns_of(CLOSES)
 
 
-@pytest.fixture
-def stocks(tmp_path):
-    return Stocks(tmp_path)
-
-
 def assert_true_returns(stocks):
     """In the records, in what a report reads, and after the exported facts were loaded elsewhere."""
     assert_allclose(stocks.returns(), TRUE, atol=1e-12)
@@ -56,7 +51,7 @@ def test_so_does_a_download_that_holds_it_however_often_it_is_loaded(stocks, spa
 def test_so_does_a_row_with_its_previous_close_and_a_second_try(stocks):
     stocks.load(mistyped(10))
     for closes in (mistyped(10, factor=1.2), CLOSES):
-        load("equity", linked(closes)[40:41], stocks.settings)
+        stocks.send(linked(closes)[40:41])
     assert_true_returns(stocks)
 
 
@@ -76,7 +71,7 @@ def test_two_corrected_closes_in_a_row(stocks):
 def test_a_correction_stands_when_the_next_day_arrives(stocks):
     stocks.load(mistyped(10)[:11])
     stocks.load(CLOSES[10:11])
-    load("equity", linked(CLOSES)[44:], stocks.settings)
+    stocks.send(linked(CLOSES)[44:])
     assert_true_returns(stocks)
 
 
@@ -99,7 +94,7 @@ def test_nor_do_its_rows_one_at_a_time_in_any_order(stocks):
     stocks.load(CLOSES)
     rows = linked(0.5 * CLOSES.iloc[10:14, :1])
     for row in (0, 3, 2, 1):
-        load("equity", rows[row : row + 1], stocks.settings)
+        stocks.send(rows[row : row + 1])
     assert_true_returns(stocks)
 
 

@@ -1,0 +1,217 @@
+"""Removing, renaming, replacing and undoing leave what an archive without the mistake would hold."""
+
+import threading
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from connectors.errors import InputError
+from corrwatch.archive import Archive
+from corrwatch.archive.changes import Effect
+from corrwatch.clock import DAY
+from flows.changes.making import settle
+from flows.changes.requests import renaming, undoing
+from tests.support.closes import CLOSES, DAYS, Stocks, linked, long, mistyped
+from tests.support.simulated import days_of, load, results, settings_for
+
+META = CLOSES.rename(columns={"FB": "META"})
+
+
+@pytest.fixture
+def state_of(tmp_path_factory):
+    def state(closes, **tables):
+        other = Stocks(tmp_path_factory.mktemp("other"), **tables)
+        other.load(closes)
+        return other.state()
+
+    return state
+
+
+def last_effect(stocks):
+    with Archive(stocks.settings.data_dir) as archive:
+        return archive.changes()[-1].effect
+
+
+def test_a_load_says_how_many_stored_values_it_changed(stocks):
+    stocks.load(mistyped(10)[:20])
+    assert last_effect(stocks) == Effect(added=80)
+    stocks.load(CLOSES)
+    assert last_effect(stocks) == Effect(added=40, changed=1)
+    stocks.load(CLOSES)
+    assert last_effect(stocks) == Effect()
+    stocks.load(long(mistyped(3, 4)).assign(revised="2024-06-03"))
+    assert last_effect(stocks) == Effect(outranked=2)
+
+
+@pytest.mark.parametrize("way", ["remove", "undo"])
+def test_a_wrong_symbol_with_later_dates_goes_with_its_records_in_every_watch(way, tmp_path, state_of):
+    watches = {"three": {"market": "equity", "exclude": ["FB"]}}
+    stocks = Stocks(tmp_path, watches=watches)
+    stocks.load(CLOSES[:20])
+    stocks.load(CLOSES[["AAA"]].rename(columns={"AAA": "OOPS"}))
+    stocks.remove("oops") if way == "remove" else stocks.edit(undoing, 2)
+    assert last_effect(stocks) == Effect(removed=30)
+    assert stocks.state() == state_of(CLOSES[:20], watches=watches)
+    with Archive(stocks.settings.data_dir) as archive:
+        assert archive.market("equity").facts.newest_day() == DAYS[19]
+        assert list(archive.memos("equity").get("roster")) == list(CLOSES)
+    stocks.send(linked(CLOSES)[80:])
+    assert stocks.state() == state_of(CLOSES, watches=watches)
+
+
+@pytest.mark.parametrize("market", ["fx", "equity", "xrp"])
+def test_removing_whole_days_mends_the_days_after_them(market, reference, loaded, tmp_path):
+    folder, days = loaded(market), days_of(market)
+    with Archive(folder) as archive:
+        first, last = archive.market(market).facts.days()[-30:-28]
+    edited = Stocks(folder.parent, market)
+    edited.remove(first=first, last=last)
+    load(market, pa.concat_tables(days[:-30] + days[-28:]), settings_for(tmp_path / "without"))
+    assert (
+        results(folder, market) == results(tmp_path / "without", market) != results(reference(market), market)
+    )
+    edited.edit(undoing, 2)
+    assert results(folder, market) == results(reference(market), market)
+
+
+def test_a_removal_applies_to_earlier_revisions_that_arrive_later(stocks, state_of):
+    sent_at = time.time_ns()
+    stocks.send(linked(CLOSES[:20]), sent_at)
+    stocks.remove("FB")
+    assert stocks.send(linked(CLOSES), sent_at) == {("used", ""): 90, ("ignored", "removed"): 30}
+    assert stocks.state() == state_of(CLOSES.drop(columns="FB"))
+    stocks.edit(undoing, 1)
+    assert stocks.state() == state_of(CLOSES)
+
+
+def test_but_not_to_later_ones(stocks, state_of):
+    stocks.load(mistyped(10))
+    stocks.remove("AAA")
+    stocks.load(CLOSES)
+    assert stocks.state() == state_of(CLOSES)
+
+
+def test_a_rename_applies_to_earlier_revisions_that_arrive_later(stocks, state_of):
+    sent_at = time.time_ns()
+    stocks.send(linked(CLOSES[:20]), sent_at)
+    stocks.edit(renaming, "fb", "meta")
+    stocks.send(linked(CLOSES), sent_at)
+    assert stocks.state() == state_of(META)
+
+
+def test_a_rename_joins_two_names(tmp_path, state_of):
+    stocks = Stocks(tmp_path)
+    stocks.load(CLOSES[:20])
+    stocks = Stocks(tmp_path, equity={"aliases": {"FB": "META"}})
+    stocks.load(CLOSES[15:])
+    assert "`corrwatch rename equity FB META`" in stocks.said()
+    stocks.edit(renaming, "FB", "META")
+    assert stocks.state() == state_of(META)
+    assert "rename" not in stocks.said()
+
+
+def test_so_does_an_alias_with_replace(tmp_path, state_of):
+    Stocks(tmp_path).load(CLOSES)
+    stocks = Stocks(tmp_path, equity={"aliases": {"FB": "META"}})
+    stocks.load(CLOSES[["FB"]], replace=True)
+    assert stocks.state() == state_of(META)
+    stocks.edit(undoing, 2)
+    assert stocks.state() == state_of(CLOSES)
+
+
+def test_renaming_a_pair_to_its_inverse_inverts_its_prices(tmp_path):
+    fx = Stocks(tmp_path, "fx")
+    fx.send(pa.table({"time": [1_709_305_200], "pair": ["USD/SOL"], "close": [0.008]}))
+    fx.edit(renaming, "USD/SOL", "SOLUSD")
+    [facts] = fx.state()[0].values()
+    assert facts.select(["pair", "price"]).to_pylist() == [{"pair": "SOL/USD", "price": 125.0}]
+
+
+def test_changes_are_undone_in_any_order_and_an_undo_too(stocks, state_of):
+    stocks.load(CLOSES)
+    stocks.load(mistyped(10))
+    stocks.load(mistyped(20), "close", replace=True)
+    stocks.edit(renaming, "FB", "META")
+    stocks.edit(undoing, 2)
+    stocks.edit(undoing, 3)
+    assert stocks.state() == state_of(META)
+    stocks.edit(undoing, 5)
+    stocks.edit(undoing, 4)
+    assert stocks.state()[1] == state_of(mistyped(10))[1]
+    for number, refusal in ((3, "undone already"), (7, "Undo that one"), (99, "no change 99")):
+        with pytest.raises(InputError, match=refusal):
+            stocks.edit(undoing, number)
+
+
+def test_after_thirty_days_what_was_taken_away_is_deleted_and_nothing_else_changes(stocks, monkeypatch):
+    def stored_rows():
+        with Archive(stocks.settings.data_dir, writable=True) as archive:
+            settle(stocks.market, archive.market("equity"), threading.Event())
+            return archive.database.value("SELECT sum(rows) FROM facts")
+
+    start, real = time.time_ns(), time.time_ns
+    stocks.load(mistyped(10), "close")
+    stocks.load(CLOSES, replace=True)
+    stocks.load(mistyped(20))
+    stocks.edit(undoing, 3)
+    stocks.edit(renaming, "FB", "META")
+    stocks.edit(renaming, "CCC", "FB")
+    stocks.remove("BBB")
+    before = stocks.state()
+    monkeypatch.setattr(time, "time_ns", lambda: real() + 29 * DAY)
+    assert stored_rows() == 360
+    monkeypatch.setattr(time, "time_ns", lambda: real() + 31 * DAY)
+    with pytest.raises(InputError, match="over 30 days old"):
+        stocks.edit(undoing, 7)
+    assert stored_rows() == 90
+    assert stocks.state() == before
+    stocks.send(linked(CLOSES), start)
+    assert stocks.state() == before
+
+
+@pytest.mark.parametrize(
+    ("request_", "refusal"),
+    [
+        (lambda stocks: stocks.remove(), "Say what to remove"),
+        (lambda stocks: stocks.remove("AAAA"), "No stored fact of equity matches.*Did you mean AAA"),
+        (lambda stocks: stocks.remove(first=DAYS[5], last=DAYS[4]), "--from is after --to"),
+        (lambda stocks: stocks.edit(renaming, "ZZZ", "AAA"), "No stored fact"),
+        (lambda stocks: stocks.edit(renaming, "FB", "fb"), "Both names stand for FB"),
+        (lambda stocks: stocks.edit(renaming, "FB", "=1+1"), "cannot be the name"),
+        (lambda stocks: Stocks(stocks.folder, "xrp").remove("rA"), "not stored by instrument"),
+    ],
+)
+def test_a_slip_is_refused(stocks, request_, refusal):
+    stocks.load(CLOSES[:6])
+    with pytest.raises(InputError, match=refusal):
+        request_(stocks)
+    assert last_effect(stocks) == Effect(added=24)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_names_over_the_limit_leave_a_notice_until_they_are_loaded(order, tmp_path, state_of):
+    stocks, names = Stocks(tmp_path, equity={"max_instruments": 3}), list(CLOSES)[::order]
+    for name in [*names, names[0]]:
+        stocks.load(CLOSES[[name]])
+    notice = f"max_instruments left out {names[-1]}"
+    assert notice in stocks.said()
+    assert notice not in Stocks(tmp_path, equity={"exclude": names[-1:]}).said()
+    stocks = Stocks(tmp_path)
+    stocks.send(linked(CLOSES)[-4:])
+    assert notice in stocks.said()
+    stocks.load(CLOSES)
+    assert notice not in stocks.said()
+    assert stocks.state() == state_of(CLOSES)
+
+
+def test_a_removal_frees_a_place_and_a_full_day(tmp_path):
+    stocks = Stocks(tmp_path, equity={"max_instruments": 4, "max_facts_per_day": 4})
+    stocks.send(linked(CLOSES))
+    newcomer = linked(META[["META"]])
+    assert stocks.send(newcomer) == {("rejected", "too_many_instruments"): 30}
+    stocks.remove("FB")
+    assert stocks.send(newcomer) == {("used", ""): 30}
+    assert np.isfinite(stocks.returns()).all()
+    assert "left out" not in stocks.said()
