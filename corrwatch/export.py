@@ -76,7 +76,7 @@ def alerts(
     alert: str | None = None,
 ) -> Table:
     """A row for each notice. One that was never raised has the severity that it would have now."""
-    return _alert_rows(find_alerts(archive, settings, first, last, watch, alert), settings)
+    return alert_rows(find_alerts(archive, settings, first, last, watch, alert), settings)
 
 
 def find_alerts(
@@ -94,7 +94,7 @@ def find_alerts(
     ]
 
 
-def _alert_rows(notices: Iterable[Logged], settings: Settings) -> Table:
+def alert_rows(notices: Iterable[Logged], settings: Settings) -> Table:
     yield (
         *("time", "market", "alert", "value", "threshold", "summary", "status", "raised_at", "drivers"),
         *("watch", "severity", "episode", "ended"),

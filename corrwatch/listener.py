@@ -6,6 +6,7 @@ import ipaddress
 import logging
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -109,6 +110,7 @@ def _whole_replies(app: WSGIApplication) -> WSGIApplication:
 
 def _router(view: ServiceView) -> WSGIApplication:
     metrics: WSGIApplication = make_wsgi_app(registry_of(view))
+    hosts = (*view.settings.hosts, urlsplit(view.settings.page_url()).hostname or "")
     page_turns = threading.BoundedSemaphore(_PAGE_THREADS)
 
     @cache
@@ -122,6 +124,7 @@ def _router(view: ServiceView) -> WSGIApplication:
         if environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
             return _plain(start, "405 Method Not Allowed", "corrwatch only answers GET.")
         if path == "/metrics":
+            view.delivery.scraped_at = time.time_ns()
             return metrics({**environ, "REQUEST_METHOD": "GET"}, start)
         if path == "/healthz":
             if failed := [name for name, status in view.watches.items() if status.failure]:
@@ -129,7 +132,7 @@ def _router(view: ServiceView) -> WSGIApplication:
                     start, "503 Service Unavailable", f"Measuring {', '.join(failed)} fails; see the log."
                 )
             return _plain(start, "200 OK", "ok")
-        if not _is_our_name(environ.get("HTTP_HOST", "localhost"), view.settings.hosts):
+        if not _is_our_name(environ.get("HTTP_HOST", "localhost"), hosts):
             return _plain(start, "421 Misdirected Request", "Add this host name to the setting `hosts`.")
         if not page_turns.acquire(blocking=False):
             return _plain(start, "503 Service Unavailable", "The page is busy; try again.")

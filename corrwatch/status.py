@@ -1,6 +1,7 @@
 """What the running service knows and the archive does not. The flows write it; anybody may read it."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -38,6 +39,15 @@ class WatchStatus:
     """The fault that measuring met, until it gets past it."""
     version: int = 0
     """Rises whenever a record changes."""
+
+
+@dataclass
+class DeliveryStatus:
+    started_at: int = field(default_factory=time.time_ns)
+    scraped_at: int = 0
+    """When `/metrics` was last read."""
+    sending_since: dict[str, int] = field(default_factory=dict)
+    """By receiver: when the try that is under way began."""
 
 
 @dataclass

@@ -10,10 +10,11 @@ from corrwatch.archive import Archive, WatchArchive
 from corrwatch.archive.alerts import Logged
 from corrwatch.archive.records import Dated
 from corrwatch.clock import MINUTE
+from corrwatch.notify.mutes import Mute, mutes_in_force
 from corrwatch.records import Need, Score
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
-from corrwatch.status import MarketStatus, WatchStatus
+from corrwatch.status import DeliveryStatus, MarketStatus, WatchStatus
 
 _RECENT_DAYS = 14  # Reaches past a weekly step, and past the days around New Year that do not count.
 _LIVE_FOR = 15 * MINUTE
@@ -56,6 +57,7 @@ class ServiceView:
     replay: bool = False
     checks: dict[tuple[str, str], Score] = field(default_factory=dict)
     """Where each of the watchdog's rules stands, by watch and alert."""
+    delivery: DeliveryStatus = field(default_factory=DeliveryStatus)
 
     @classmethod
     def of(
@@ -92,6 +94,10 @@ class ServiceView:
             if logged.watch in self.watches or logged.watch == SERVICE
             if (severity := self.settings.severity(logged.watch, logged.alert))
         ]
+
+    def mutes(self) -> list[Mute]:
+        """Those in force, oldest first."""
+        return mutes_in_force(self.settings.data_dir, time.time_ns())
 
     def active_alerts(self) -> list[Active]:
         """The last notice of each alert that is up for each watch."""

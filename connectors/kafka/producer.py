@@ -68,9 +68,14 @@ class Publisher:
         finally:
             self.close()
 
-    def open(self, partitions: int = PARTITIONS, options: Mapping[str, str] | None = None) -> None:
-        """Wait for a broker, and create the topic with these topic-level options unless it exists."""
-        self._wait_for_broker()
+    def open(
+        self, partitions: int = PARTITIONS, options: Mapping[str, str] | None = None, *, patient: bool = True
+    ) -> None:
+        """Wait for a broker, and create the topic with these topic-level options unless it exists.
+
+        Unless it is `patient`, a broker that is away raises `ConnectionError`.
+        """
+        self._wait_for_broker(patient)
         try:
             if self.topic not in self._producer.list_topics(timeout=METADATA_SECONDS).topics:
                 self._create_topic(NewTopic(self.topic, partitions, config=dict(options or {})))
@@ -130,7 +135,7 @@ class Publisher:
             "create it, or allow this client to"
         )
 
-    def _wait_for_broker(self) -> None:
+    def _wait_for_broker(self, patient: bool) -> None:
         for attempt in count():
             try:
                 self._producer.list_topics(timeout=ANSWER_SECONDS)
@@ -138,7 +143,7 @@ class Publisher:
             except KafkaException as failure:
                 self._producer.poll(0)
                 cause = self._complaints.explain(failure)
-            if isinstance(cause, InputError):
+            if isinstance(cause, InputError) or not patient:
                 raise cause
             if attempt % 15 == 0:
                 log.warning("Waiting for %s", cause)

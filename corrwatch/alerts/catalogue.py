@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Literal
+from typing import Literal, get_args
 
 from corrwatch.clock import DAY, MINUTE
 
 Severity = Literal["info", "warning", "critical"]
 Level = Severity | Literal["off"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""The mildest first."""
 
 SERVICE = "service"
 """The `market` and `watch` of an alert that concerns no single market."""
@@ -127,6 +130,16 @@ OPERATIONAL = (
         rule="The archive's disk has less than `alerts.disk_free_bytes` free.",
         meaning="When the disk fills, the service stops.",
         action="Free some space, or set `keep_facts_days` so that old facts are deleted.",
+    ),
+    _operational(
+        "delivery_failing",
+        "Messages are not being delivered",
+        "warning",
+        scope="service",
+        rule="A receiver under `notify`, or the output topic, has failed for `notify.failing_seconds`.",
+        meaning="That receiver hears nothing, so its silence does not mean calm. Its messages are kept.",
+        action="Mend the receiver, or mend its address in the settings and start the service again. "
+        "`corrwatch check --test-alert` tries every receiver at once.",
     ),
     _operational(
         "test",

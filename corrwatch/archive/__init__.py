@@ -12,6 +12,9 @@ from corrwatch.archive.changes import Change, select_changes
 from corrwatch.archive.database import Database
 from corrwatch.archive.handles import MarketArchive, WatchArchive
 from corrwatch.archive.memos import Memos
+from corrwatch.archive.outbox import Outbox
+from corrwatch.archive.output import OutputQueue
+from corrwatch.archive.receivers import ReceiverStore
 
 __all__ = ["Archive", "MarketArchive", "StoredWatch", "WatchArchive"]
 
@@ -33,6 +36,8 @@ class Archive:
     def __init__(self, folder: Path | str, *, writable: bool = False) -> None:
         self.database = Database(Path(folder), writable=writable)
         self.alerts = AlertLog(self.database)
+        self.receivers = ReceiverStore(self.database)
+        self.outbox, self.output = Outbox(self.database), OutputQueue(self.database)
 
     def market(self, name: str) -> MarketArchive:
         return MarketArchive(self.database, name)

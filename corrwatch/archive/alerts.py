@@ -9,6 +9,7 @@ from corrwatch.alerts.catalogue import Severity
 from corrwatch.archive.blobs import seal, unseal
 from corrwatch.archive.database import Database
 from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
+from corrwatch.archive.outbox import AlertEvent, Outbox
 from corrwatch.clock import DAY
 from corrwatch.records import Alert, Episode, Record
 
@@ -38,6 +39,10 @@ class Logged(NamedTuple):
     """When that episode ended, or will unless new readings keep it up."""
     alert: Alert
 
+    @property
+    def escalates(self) -> bool:
+        return self.episode not in (None, self.alert.time)
+
     def ended(self, now: int) -> int | None:
         """When its episode ended; None while that is up."""
         if self.raised_at and not self.cleared_at:
@@ -58,6 +63,9 @@ class AlertLog:
         clauses = "WHERE coalesce(day, time / ?) BETWEEN ? AND ? ORDER BY time, watch, name"
         return _select(self._database, clauses, DAY, first, last)
 
+    def get(self, watch: str, name: str, time: int) -> Logged | None:
+        return next(iter(_select(self._database, _OF_NOTICE, watch, name, time)), None)
+
     def recent(self, count: int) -> list[Logged]:
         """Newest first."""
         return _select(self._database, "ORDER BY time DESC, watch, name LIMIT ?", count)
@@ -68,12 +76,17 @@ class AlertLog:
         return _select(self._database, clauses)
 
     def raise_operational(self, market: str, watch: str, alert: Alert, severity: Severity) -> None:
-        _insert(self._database, market, watch, alert, None)
-        _raise(self._database, watch, alert, severity, alert.time)
+        with self._database.writing():
+            _insert(self._database, market, watch, alert, None)
+            _raise(self._database, watch, alert, severity, alert.time)
 
     def clear(self, logged: Logged, now: int) -> None:
         notice = logged.watch, logged.alert.name, logged.alert.time
-        self._database.change(f"UPDATE alerts SET cleared_at = ? {_OF_NOTICE}", now, *notice)
+        with self._database.writing():
+            self._database.change(f"UPDATE alerts SET cleared_at = ? {_OF_NOTICE}", now, *notice)
+            self._database.announce("output")
+            if logged.day is None:
+                Outbox(self._database).add(AlertEvent(*notice, cleared=True), now)
 
 
 class WatchAlerts:
@@ -90,6 +103,7 @@ class WatchAlerts:
     def revise(self, record: Record, raising: Raising, now: int, watermark: int) -> list[Alert]:
         """Bring a day's alerts in line with its record, and return those that this raised."""
         with self._database.writing():
+            self._database.announce("output")
             self._store_endings(record)
             due = [(alert, alert.time) for alert in self._store_notices(record)]
             for episode in record.reading.episodes:
@@ -154,11 +168,14 @@ def _insert(database: Database, market: str, watch: str, alert: Alert, day: int 
 
 
 def _raise(database: Database, watch: str, alert: Alert, severity: Severity, now: int) -> None:
-    database.change(
+    """Call it in a transaction, which then holds the notification too."""
+    if database.change(
         f"""UPDATE alerts SET status = 'raised', raised_at = ?, severity = ?
         {_OF_NOTICE} AND raised_at IS NULL""",
         *(now, severity, watch, alert.name, alert.time),
-    )
+    ):
+        database.announce("output")
+        Outbox(database).add(AlertEvent(watch, alert.name, alert.time), now)
 
 
 def _select(database: Database, clauses: str, *parameters: object) -> list[Logged]:

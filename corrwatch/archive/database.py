@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -62,6 +62,8 @@ class Database:
         self._idle_readers: deque[sqlite3.Connection] = deque()
         self._turn = threading.RLock()
         self._writing_thread: int | None = None
+        self._listeners: dict[str, list[threading.Event]] = defaultdict(list)
+        self._announced: set[str] = set()
         self._format = FORMAT
         with ExitStack() as held, self._explaining():
             if writable:
@@ -155,6 +157,18 @@ class Database:
                     yield self._writer
             finally:
                 self._writing_thread = None
+                while self._announced:
+                    for listener in self._listeners[self._announced.pop()]:
+                        listener.set()
+
+    def listen(self, subject: str) -> threading.Event:
+        """An event that is set after each of this process's transactions that announces the subject."""
+        self._listeners[subject].append(event := threading.Event())
+        return event
+
+    def announce(self, subject: str) -> None:
+        with self.writing():
+            self._announced.add(subject)
 
     def check_in_place(self) -> None:
         """SQLite would go on writing to a file that has lost its name, and all of that would be lost."""

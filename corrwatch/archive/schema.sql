@@ -157,3 +157,60 @@ CREATE TABLE IF NOT EXISTS cache (
     PRIMARY KEY (watch, slot)
 ) STRICT;
 CREATE INDEX IF NOT EXISTS cache_by_digest ON cache (slot, digest);
+
+-- What waits to be sent
+
+-- The receivers of the last `run`, by their place in the settings. Their addresses are never stored.
+CREATE TABLE IF NOT EXISTS receivers (
+    name TEXT PRIMARY KEY,
+    service TEXT NOT NULL, -- such as Slack
+    topic TEXT, -- NULL but for the output topic
+    failing_since INTEGER, -- this and the next two are NULL unless the last try failed
+    failed_at INTEGER,
+    cause TEXT
+) STRICT, WITHOUT ROWID;
+
+-- A row for each receiver and notification, until that receiver has taken it.
+CREATE TABLE IF NOT EXISTS outbox (
+    id INTEGER PRIMARY KEY,
+    receiver TEXT NOT NULL,
+    queued_at INTEGER NOT NULL,
+    content TEXT NOT NULL -- JSON
+) STRICT;
+
+-- The readings and alerts of the output topic. It is empty while there is no such topic.
+CREATE TABLE IF NOT EXISTS output (
+    watch TEXT NOT NULL,
+    alert TEXT NOT NULL, -- '' for a reading
+    time INTEGER NOT NULL, -- a reading's day
+    change TEXT, -- the random id of its last change, until that is sent
+    changed_at TEXT NOT NULL,
+    sent TEXT, -- a digest of what the topic has; NULL if it has nothing, and '' if that is unknown
+    PRIMARY KEY (watch, alert, time)
+) STRICT;
+CREATE INDEX IF NOT EXISTS output_waiting ON output (changed_at) WHERE change IS NOT NULL;
+
+-- Inserting into this view notes a change. Triggers do so, and thus no writer can forget it.
+CREATE VIEW IF NOT EXISTS output_changes AS SELECT watch, alert, time FROM output WHERE change IS NOT NULL;
+CREATE TRIGGER IF NOT EXISTS output_changed INSTEAD OF INSERT ON output_changes
+WHEN EXISTS (SELECT * FROM receivers WHERE topic IS NOT NULL) BEGIN
+    INSERT INTO output
+    VALUES (new.watch, new.alert, new.time, lower(hex(randomblob(16))), strftime('%Y-%m-%dT%H:%M:%fZ'), NULL)
+    ON CONFLICT DO UPDATE SET change = excluded.change, changed_at = excluded.changed_at;
+END;
+CREATE TRIGGER IF NOT EXISTS reading_added AFTER INSERT ON records WHEN new.counted
+    BEGIN INSERT INTO output_changes VALUES (new.watch, '', new.day); END;
+CREATE TRIGGER IF NOT EXISTS reading_changed AFTER UPDATE ON records WHEN old.counted OR new.counted
+    BEGIN INSERT INTO output_changes VALUES (new.watch, '', new.day); END;
+CREATE TRIGGER IF NOT EXISTS reading_deleted AFTER DELETE ON records WHEN old.counted
+    BEGIN INSERT INTO output_changes VALUES (old.watch, '', old.day); END;
+CREATE TRIGGER IF NOT EXISTS alert_added AFTER INSERT ON alerts
+    BEGIN INSERT INTO output_changes VALUES (new.watch, new.name, new.time); END;
+CREATE TRIGGER IF NOT EXISTS alert_changed AFTER UPDATE ON alerts
+    BEGIN INSERT INTO output_changes VALUES (new.watch, new.name, new.time); END;
+CREATE TRIGGER IF NOT EXISTS alert_deleted AFTER DELETE ON alerts
+    BEGIN INSERT INTO output_changes VALUES (old.watch, old.name, old.time); END;
+CREATE TRIGGER IF NOT EXISTS ending_added AFTER INSERT ON endings BEGIN
+    INSERT INTO output_changes SELECT watch, name, time FROM alerts
+    WHERE (watch, name, episode) = (new.watch, new.name, new.episode) AND time >= new.episode;
+END;

@@ -19,6 +19,7 @@ from corrwatch.cli.edits import remove, rename, undo
 from corrwatch.cli.export import export
 from corrwatch.cli.feed import feed
 from corrwatch.cli.history import history
+from corrwatch.cli.mute import mute
 from corrwatch.cli.publish import publish
 from corrwatch.cli.report import report
 from corrwatch.cli.run import run
@@ -41,6 +42,7 @@ for command in (
     report,
     history,
     check,
+    mute,
     backup,
 ):
     app.command()(command)

@@ -12,19 +12,20 @@ def check(
     context: typer.Context,
     markets: MarketNames = None,
     test_alert: Annotated[
-        bool, typer.Option("--test-alert", help="Have the running service raise a harmless alert.")
+        bool, typer.Option("--test-alert", help="Raise a harmless alert, and say where it arrives.")
     ] = False,
 ) -> None:
     """Say what is wrong with the settings, brokers, topics or archive, and when each alert will be armed."""
-    from flows.service.checkup import Problem, ask_for_test_alert, findings
-
     settings = common.settings_of(context)
     if test_alert:
-        ask_for_test_alert(settings)
-        print(
-            "The service has raised the alert `test`. It should reach you within two minutes, and then clear."
-        )
-        return
+        from corrwatch.notify.trial import run_trial
+
+        outcome = run_trial(settings.data_dir)
+        print(*outcome.sentences, sep="\n")
+        raise typer.Exit(0 if outcome.passed else 1)
+
+    from flows.service.checkup import Problem, findings
+
     problems = 0
     for finding in findings(settings.only(markets or ())):
         problems += isinstance(finding, Problem)

@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from corrwatch.clock import MINUTE
 from corrwatch.metrics.alerts import alert_families
+from corrwatch.metrics.delivery import delivery_families
 from corrwatch.metrics.operations import operation_families
 from corrwatch.metrics.readings import reading_families
 from corrwatch.view import ServiceView
@@ -28,6 +29,7 @@ class _ServiceCollector(Collector):
         yield from reading_families(view.settings.watches, current)
         yield from alert_families(view, current)
         yield from operation_families(view, current)
+        yield from delivery_families(view)
 
 
 def registry_of(view: ServiceView) -> CollectorRegistry:

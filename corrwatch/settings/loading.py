@@ -115,6 +115,11 @@ def _resolved(tables: _Tables, kinds: Mapping[str, Kind], origin: str) -> Settin
         own = {entry.name: entry for entry in catalogue.values() if entry.applies_to(watch.kind.name)}
         _check_alerts(table.get("severity", {}), own, f"{origin}: watches.{name}.severity")
 
+    for place, route in tables.notify.routes_by_place().items():
+        if unknown := [name for name in route.watches if name not in watches]:
+            hint = did_you_mean(unknown[0], watches)
+            raise InputError(f"{origin}: {place}.watches: there is no watch {unknown[0]}.{hint}")
+
     by_market = sorted(watches.values(), key=lambda watch: list(markets).index(watch.market.name))
     return Settings(
         **{name: getattr(tables, name) for name in ServiceSettings.model_fields},

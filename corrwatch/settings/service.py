@@ -12,6 +12,7 @@ from corrwatch.alerts.catalogue import Entry, Level, Severity
 from corrwatch.records import Alert
 from corrwatch.settings.errors import did_you_mean
 from corrwatch.settings.feeds import FeedSettings
+from corrwatch.settings.notify import NotifySettings
 from corrwatch.settings.tables import Names, SettingsTable, flattened
 from corrwatch.settings.watches import Market, Watch
 
@@ -53,6 +54,11 @@ class KafkaSettings(SettingsTable):
     properties: Properties = Field({}, description="Any librdkafka property, such as those of SASL and TLS.")
     schema_registry: Properties = Field(
         {}, description="Properties of a Schema Registry client, `url` among them, for Avro topics."
+    )
+    output_topic: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z0-9._-]{1,249}$",
+        description="A topic that gets [each reading and alert](notifications.md#the-output-topic) as JSON.",
     )
 
     def client_config(self) -> dict[str, str]:
@@ -101,7 +107,14 @@ class ServiceSettings(SettingsTable):
     )
     kafka: KafkaSettings = Field(default_factory=KafkaSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
     feeds: FeedSettings = Field(default_factory=FeedSettings)
+
+    def page_url(self) -> str:
+        """The page's address for links, without a slash at its end."""
+        host, port = endpoint(self.listen)
+        host = {"*": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return self.notify.page_url or (f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
 
 
 class Settings(ServiceSettings):

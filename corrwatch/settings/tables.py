@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 from pydantic_settings import NoDecode
 
 
-def _split(value: Any) -> Any:
+def split_names(value: Any) -> Any:
     if isinstance(value, int):  # The environment's 7203, for a table without a model.
         return [str(value)]
     if not isinstance(value, str):
@@ -45,7 +45,7 @@ def _known_zone(name: str) -> str:
     return name
 
 
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_names)]
 """A list in the file; in the environment, names with commas between them, or JSON."""
 Texts = Annotated[dict[str, str], BeforeValidator(flattened)]
 Zone = Annotated[str, AfterValidator(_known_zone)]

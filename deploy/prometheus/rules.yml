@@ -131,6 +131,15 @@ groups:
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=13&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#disk_nearly_full
+  - alert: delivery_failing
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'Messages are not being delivered{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="delivery_failing"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      description: That receiver hears nothing, so its silence does not mean calm. Its messages are kept. Mend the receiver, or mend its address in the settings and start the service again. `corrwatch check --test-alert` tries every receiver at once.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
+      page_url: http://127.0.0.1:9464
+      runbook_url: http://127.0.0.1:9464/runbook#delivery_failing
   - alert: test
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))) > 0
     for: 0s

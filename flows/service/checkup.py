@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_fixed
-
 from connectors.decoding.messages import MessageReader
 from connectors.errors import InputError
 from connectors.kafka.offsets import ANSWER_SECONDS, BrokerOffsets, OffsetQuery
@@ -26,7 +24,7 @@ from corrwatch.status import State
 from flows.ingest.kafka import rows_of
 from flows.ingest.topics import awaited_topics, message_readers, topics_of
 from flows.markets import KINDS, facts_of
-from flows.service.watchdog import TEST_FILE
+from flows.service.delivery import output_topic_of, receivers_of
 
 _SAMPLES = 3
 _SHOWN_CHARACTERS = 200
@@ -40,7 +38,7 @@ def findings(settings: Settings) -> Iterator[str]:
     yield "The settings are valid."
     for variable in stray_variables(KINDS):
         yield f"  {variable} is no setting of the service, and is not read by it."
-    for look in (_archive_findings, _kafka_findings):
+    for look in (_delivery_findings, _archive_findings, _kafka_findings):
         try:
             yield from look(settings)
         except InputError as error:
@@ -49,22 +47,10 @@ def findings(settings: Settings) -> Iterator[str]:
             yield Problem(f"There is no answer from {error}. Start it, or set CORRWATCH_KAFKA__BROKERS.")
 
 
-def ask_for_test_alert(settings: Settings) -> None:
-    request = settings.data_dir / TEST_FILE
-    with Archive(settings.data_dir) as archive:
-        try:
-            request.touch()
-            waiting = Retrying(
-                retry=retry_if_not_result(bool), stop=stop_after_delay(10), wait=wait_fixed(0.25)
-            )
-            waiting(lambda: [logged for logged in archive.alerts.up() if logged.alert.name == "test"])
-        except OSError as error:
-            raise InputError(f"{request} cannot be written: {error.strerror}.") from None
-        except RetryError:
-            request.unlink()
-            raise InputError(
-                f"No service raised the alert. Is one running on {settings.data_dir}, with `test` on?"
-            ) from None
+def _delivery_findings(settings: Settings) -> Iterator[str]:
+    output_topic_of(settings)
+    for receiver in receivers_of(settings):
+        yield f"{receiver.name} is an address of {receiver.service}; `check --test-alert` tries it."
 
 
 def _archive_findings(settings: Settings) -> Iterator[str]:
@@ -77,6 +63,9 @@ def _archive_findings(settings: Settings) -> Iterator[str]:
     with Archive(folder) as archive:
         verify(archive.database)
         yield f"The archive in {folder} is sound, and takes {archive.database.size() / 1e6:,.1f} MB."
+        for one in archive.receivers.all():
+            if one.trouble:
+                yield Problem(one.trouble)
         for market in settings.markets.values():
             yield from _market_findings(market, archive, settings)
 

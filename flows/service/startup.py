@@ -1,7 +1,8 @@
-"""Putting the service together: one ingest flow, a measuring flow for each market, watchdog and listener."""
+"""Putting the service together: one ingest flow, a measuring flow for each market, and the other parts."""
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -23,6 +24,7 @@ from flows.kind import Monitor
 from flows.measure.scheduler import Mode
 from flows.measure.watches import Watches
 from flows.service.cluster import run_clustered
+from flows.service.delivery import Senders
 from flows.service.handshake import receive_peers, terms_of
 from flows.service.pool import ProcessPool
 from flows.service.supervision import run_together
@@ -44,7 +46,7 @@ def serve(
     _adopt(archive, settings)
     view = ServiceView.of(archive, settings, simulated=simulated, replay=replay)
     with ExitStack() as running:
-        parts = {}
+        parts: dict[str, Callable[[], None]] = {"delivery": partial(Senders(view).run, stop)}
         for name, market in settings.markets.items():
             # A pool for each market, so that no refit waits for another market's embedding.
             pool = running.enter_context(ProcessPool(settings.pool_processes, stop))

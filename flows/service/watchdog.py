@@ -9,18 +9,16 @@ from collections.abc import Callable, Iterator
 from corrwatch.alerts.catalogue import SERVICE
 from corrwatch.alerts.episodes import LONGEST_UNOBSERVED
 from corrwatch.archive.alerts import Logged
-from corrwatch.clock import MINUTE, SECOND
+from corrwatch.clock import SECOND
 from corrwatch.diagnosis import ALIVE_EVERY
+from corrwatch.notify.trial import answer_request
 from corrwatch.records import Alert, Score
 from corrwatch.view import ServiceView
 from flows.service.checks import Check, MarketChecks, WatchChecks
+from flows.service.delivery import delivery_checks
 
 log = logging.getLogger(__name__)
 
-TEST_FILE = "test-alert"
-"""`check --test-alert` touches this in the data directory, since only the service writes the archive."""
-
-_TEST_FOR = 3 * MINUTE
 _LOOK_EVERY = 2.0
 
 
@@ -98,6 +96,6 @@ class Watchdog:
         # The write-ahead log comes and goes, so the alert clears only with some room to spare.
         full = free < least or (None if free < 1.1 * least else False)
         yield Check("disk_nearly_full", free, least, full, f"Only {free / 1e6:,.0f} MB are free.")
-        request = settings.data_dir / TEST_FILE
-        asked = request.exists() and now - request.stat().st_mtime_ns < _TEST_FOR
+        yield from delivery_checks(self._view, now)
+        asked = answer_request(self._view, now)
         yield Check("test", float(asked), 0, asked, "This is a test. Nothing is wrong.")

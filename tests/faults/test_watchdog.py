@@ -11,9 +11,10 @@ import pytest
 from connectors.rows import Rows, Tally
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
+from corrwatch.notify.trial import TEST_FILE
 from corrwatch.records import Alert, Reading, Record
 from flows.markets import KINDS, facts_of
-from flows.service.watchdog import TEST_FILE, Watchdog
+from flows.service.watchdog import Watchdog
 from tests.support.simulated import days_of, settings_for, view_of
 
 

@@ -718,6 +718,61 @@ groups:
       runbook_url: http://127.0.0.1:9464/runbook#disk_nearly_full
       __dashboardUid__: corrwatch-operations
       __panelId__: '13'
+  - uid: corrwatch-delivery_failing
+    title: Messages are not being delivered
+    condition: firing
+    data:
+    - refId: gauge
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: gauge
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))
+        instant: true
+        range: false
+    - refId: sentence
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="delivery_failing"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))
+        instant: true
+        range: false
+    - refId: last
+      datasourceUid: __expr__
+      model:
+        refId: last
+        type: reduce
+        expression: gauge
+        reducer: last
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: threshold
+        expression: last
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    noDataState: OK
+    execErrState: KeepLast
+    dashboardUid: corrwatch-operations
+    panelId: 5
+    for: 0s
+    annotations:
+      summary: 'Messages are not being delivered{{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
+      description: That receiver hears nothing, so its silence does not mean calm. Its messages are kept. Mend the receiver, or mend its address in the settings and start the service again. `corrwatch check --test-alert` tries every receiver at once.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
+      page_url: http://127.0.0.1:9464
+      runbook_url: http://127.0.0.1:9464/runbook#delivery_failing
+      __dashboardUid__: corrwatch-operations
+      __panelId__: '5'
   - uid: corrwatch-test
     title: Test notification
     condition: firing
