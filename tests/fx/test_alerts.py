@@ -84,6 +84,12 @@ def test_an_anomaly_clears_after_24_hours_of_open_market(shared):
     assert episodes(real_records(shared, SEVEN), ANOMALY)[ns("2016-08-27T00:00Z")] == ns("2016-08-29T21:00Z")
 
 
+def test_an_anomaly_that_opens_at_midnight_is_told_once(shared):
+    told = [notice.time for notice in notices(real_records(shared, ALL_CROSSES), ANOMALY)]
+    assert ns("2017-08-23T00:00Z") in told
+    assert told == list(episodes(real_records(shared, ALL_CROSSES), ANOMALY))
+
+
 def test_a_flash_crash_that_one_pair_alone_shows_is_a_suspect_price(shared):
     [record] = [r for r in real_records(shared, SEVEN) if r.day == number("2016-10-06")]
     [notice] = notices([record], SHOCK, SUSPECT_PRICES)

@@ -112,8 +112,9 @@ class FxAlerts:
         if before and any(
             one.alert == ANOMALY and one.ends > before.until for one in before.reading.episodes
         ):
-            unseen = week.open_bars_between(before.until // BAR_NS, day.day)
-            yield Observation(day.day * DAY, 0, limit, False, lambda: Story(""), steps=unseen)
+            # Days without quotes count towards the clearing time too.
+            if unseen := week.open_bars_between(before.until // BAR_NS, day.day):
+                yield Observation(day.day * DAY, 0, limit, False, lambda: Story(""), steps=unseen)
         elif not (closing or past.any()):
             return
 

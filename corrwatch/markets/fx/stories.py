@@ -34,8 +34,8 @@ def shock_story(
     text = (
         f"{first} moved {move:+.2%} against the other currencies in the last hour"
         f"{f', followed by {listing(others)}' if others else ''}. Turbulence is "
-        f"{turbulence.scores[bar] / threshold:.1f} times its threshold, {together:.0%} of it from the pairs "
-        f"moving together and {1 - together:.0%} from a rotation"
+        f"{turbulence.scores[bar]:.2f} against a threshold of {threshold:.2f}: {together:.0%} from the pairs "
+        f"moving together, and {1 - together:.0%} from a rotation"
     )
     return _after_news(text, shares, news_behind(news, SHOCK, time, shares))
 
