@@ -1,7 +1,4 @@
-"""The wording of notifications.
-
-An alert's message is plain text, which Apprise escapes for a service that takes only HTML or Markdown.
-"""
+"""The wording of notifications. An alert's message is plain text."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -19,6 +16,8 @@ class Notification(NamedTuple):
     title: str
     body: str
     level: Severity | Literal["cleared"] = "info"
+    links: Sequence[str] = ()
+    """The lines of a plain body that are links."""
     is_markdown: bool = False
 
 
@@ -38,7 +37,8 @@ def raised_notification(view: ServiceView, alerts: Sequence[Logged], now: int) -
         closing += f" This message is late: it was due at {_clock(first.raised_at)}."
     if first.day is None:
         closing += f" What to do: {view.settings.catalogue[first.alert.name].action}"
-    return Notification(_marked(view, title), "\n\n".join([*parts, closing]), severity_of(first))
+    links = [_link(view, logged) for logged in ranked]
+    return Notification(_marked(view, title), "\n\n".join([*parts, closing]), severity_of(first), links)
 
 
 def cleared_notification(view: ServiceView, logged: Logged, cleared_at: int) -> Notification:
@@ -46,7 +46,9 @@ def cleared_notification(view: ServiceView, logged: Logged, cleared_at: int) -> 
         f"This was up from {_clock(logged.alert.time)} to {_clock(cleared_at)}, and said: "
         f"{one_line(logged.alert.summary)}\n{_link(view, logged)}"
     )
-    return Notification(_marked(view, f"Cleared: {_headline(view, logged)}"), body, "cleared")
+    return Notification(
+        _marked(view, f"Cleared: {_headline(view, logged)}"), body, "cleared", [_link(view, logged)]
+    )
 
 
 def severity_of(logged: Logged) -> Severity:

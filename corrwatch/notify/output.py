@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from math import inf
 
 import msgspec
 
@@ -16,8 +17,6 @@ from corrwatch.view import ServiceView
 
 _BATCH = 500
 _FLUSH_SECONDS = 5.0
-_LOOK_UNASKED = 60.0
-"""A deletion is queued like any change, but wakes nobody."""
 
 
 class OutputSender(Sender):
@@ -38,7 +37,7 @@ class OutputSender(Sender):
                 queue.note_sending([row for row in changed if row.sent != ""])
                 self._publish([(self._message(row, contents[row]), row.watch) for row in changed])
             queue.note_sent(digests)
-        return _LOOK_UNASKED
+        return inf
 
     def _publish(self, messages: list[tuple[bytes, str]]) -> None:
         """A producer that has failed is replaced, so that nothing stale is left in its queue."""

@@ -5,6 +5,7 @@ import re
 import warnings
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
+from apprise.conversion import text_to_markdown
 from pydantic import SecretStr
 
 from connectors.errors import InputError
@@ -36,10 +37,13 @@ class Receiver:
         if plugin.overflow_mode is OverflowMode.UPSTREAM:  # A long message would be refused at every try.
             plugin.overflow_mode = OverflowMode.SPLIT
         self.name, self.route, self.service = name, route, str(plugin.service_name)
+        self._takes_text = plugin.resolve_format(NotifyFormat.TEXT) is NotifyFormat.TEXT
         self._apprise = Apprise(plugin, asset)
 
     def send(self, notification: Notification) -> None:
         """Raises `ConnectionError` unless the receiver took it."""
+        if not (notification.is_markdown or self._takes_text):
+            notification = _as_markdown(notification)
         with self._apprise.notify(
             notification.body,
             notification.title,
@@ -51,3 +55,12 @@ class Receiver:
                 raise ConnectionError(
                     f"it answers with status {status[1]}" if status else "it cannot be reached, or refuses"
                 )
+
+
+def _as_markdown(plain: Notification) -> Notification:
+    """Apprise's own conversion would escape the links too."""
+    lines = []
+    for line in plain.body.splitlines():
+        text = text_to_markdown(line)  # type: ignore[no-untyped-call]
+        lines.append(f"[{text}]({line})" if line in plain.links else text)
+    return plain._replace(body="  \n".join(lines), is_markdown=True)

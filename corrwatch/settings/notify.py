@@ -25,7 +25,7 @@ def _addresses(value: Any) -> Any:
 
 def _page_address(address: str) -> str:
     parts = urlsplit(address)
-    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s@?#]", address):
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[\s@?#()<>]", address):
         raise ValueError("write it like https://risk.example.org/corrwatch, with no password or query")
     return address.rstrip("/")
 

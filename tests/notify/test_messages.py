@@ -1,5 +1,6 @@
 """What is said, and to whom."""
 
+import re
 import time
 from html import unescape
 from unittest.mock import patch
@@ -106,7 +107,8 @@ def test_a_sentence_stays_text(desk, hook, mail):
     assert plain.splitlines()[0] == letter.get_content().splitlines()[0] == sentence
     assert letter["Bcc"] is None
     for html in (MarkdownIt().render(markdown), rich.get_body(["html"]).get_content()):
-        assert not any(tag in html for tag in ("<b>", "<a ", "<em>", "<code>"))
+        assert not any(tag in html for tag in ("<b>", "<em>", "<code>"))
+        assert re.findall(r'<a href="(.*?)"', html) == ["http://127.0.0.1:9464/day/fx/2024-03-05"]
         assert sentence in unescape(html).replace("\xa0", " ")
 
 
