@@ -1,7 +1,7 @@
-"""Stocks, from trades and daily closes to market states.
+"""Stocks, from trades and daily closes to turbulence and market states.
 
 ingest    trades, days, splits -> decode -> each symbol's open and close in each session -> archive
-measure   closes -> returns -> the epoch's spectrum -> its state in the quarter's model -> alerts -> archive
+measure   closes -> returns -> turbulence -> the epoch's spectrum and state -> episodes -> archive
 """
 
 import bytewax.operators as op
@@ -12,6 +12,7 @@ from connectors.decoding.restatements import dependent_days, in_force
 from connectors.files.layouts.equity import FILES
 from connectors.rows import Decoded, Rows
 from corrwatch.clock import MINUTE
+from corrwatch.markets.equity.coverage import AwaitedCloses
 from corrwatch.markets.equity.monitor import EquityMonitor
 from corrwatch.markets.equity.settings import EquitySettings
 from flows.kind import FactFormat, Method
@@ -27,8 +28,10 @@ def measure(flow: Dataflow, watches: Watches[EquityMonitor]) -> None:
     days = op.filter_map_value("day", periods, watches.read_facts)
     windows = op.stateful("window", days, watches.sliding_window)
     returns = op.filter_map_value("returns", windows, watches.step(EquityMonitor.returns))
-    states = op.filter_map_value("state", returns, watches.step(EquityMonitor.state))
-    op.output("archive", states, watches.archive())
+    scored = op.filter_map_value("turbulence", returns, watches.step(EquityMonitor.turbulence))
+    states = op.filter_map_value("state", scored, watches.step(EquityMonitor.state))
+    judged = op.filter_map_value("episodes", states, watches.step(EquityMonitor.episodes))
+    op.output("archive", judged, watches.archive())
 
 
 FACTS = FactFormat(
@@ -37,4 +40,4 @@ FACTS = FactFormat(
     in_force=lambda day, facts, read, settings: in_force(day, facts, read, settings.exchange),
     dependent_days=lambda day, read, settings: dependent_days(day, read, settings.exchange),
 )
-METHOD = Method(EquityMonitor, measure, step=5 * MINUTE)
+METHOD = Method(EquityMonitor, measure, step=5 * MINUTE, awaited=AwaitedCloses)

@@ -70,6 +70,16 @@ class Monitor(Protocol):
         """How many earlier records the steps need. Other days' facts must be reflected in these."""
 
 
+class AwaitedRows(Protocol):
+    """The rows for which a live day that has ended still waits."""
+
+    patience: int
+    """The longest wait, in ns from when the day could first have been measured."""
+
+    def lacking(self, day: int) -> str | None:
+        """A sentence on them, or None if the day has enough."""
+
+
 OwnMonitor = TypeVar("OwnMonitor", bound=Monitor)
 
 
@@ -84,6 +94,8 @@ class Method(Generic[OwnMonitor]):
     """The open day is measured whenever the watermark passes a multiple of this; None for closes only."""
     fact_reach: Callable[[Any], int] = lambda settings: 0
     """How many days back a monitor reads facts, besides those of the day that it measures."""
+    awaited: Callable[[Any, WatchArchive], AwaitedRows] | None = None
+    """For a kind that can tell when a day's rows have come only in part."""
     takes_hours: bool = False
     """One reading can, so it is missed only after `alerts.overdue_seconds`."""
     self_contained: bool = False

@@ -15,7 +15,7 @@ LEAST_PRESENCE = 0.9
 @dataclass(frozen=True)
 class SessionTurbulence:
     score: float
-    """d, which is about 1 on a usual day."""
+    """d, which is under 1 on most days."""
     first_share: float
     """The share of d² in the first component, where everything moves together. The rest is rotation."""
     parts: Floats
@@ -27,7 +27,7 @@ def turbulence(baseline: Floats, today: Floats) -> SessionTurbulence | None:
 
     It covers the symbols that have a return today and in 90% of the baseline, and are not flat there. A
     missing return is 0, and z is a return over its root mean square in the baseline. It is None with under
-    three such symbols.
+    three such symbols, or if most that the baseline knows have no return, as after a session of few closes.
 
     Three stocks that always moved together by 1% now do so by 4%, and a fourth has no return:
 
@@ -39,8 +39,9 @@ def turbulence(baseline: Floats, today: Floats) -> SessionTurbulence | None:
     filled = np.where(missing, 0.0, baseline)
     scale = np.sqrt(np.einsum("ti,ti->i", filled, filled) / len(baseline))
     presence = 1 - missing.sum(axis=0) / len(baseline)
-    counts = ~np.isnan(today) & (presence >= LEAST_PRESENCE) & (scale > FLAT)
-    if counts.sum() < MIN_SYMBOLS:
+    known = (presence >= LEAST_PRESENCE) & (scale > FLAT)
+    counts = known & ~np.isnan(today)
+    if counts.sum() < max(MIN_SYMBOLS, known.sum() / 2):
         return None
     standardised = filled.compress(counts, axis=1)
     standardised /= scale[counts]

@@ -29,12 +29,30 @@ groups:
       panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=18&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#suspect_prices
+  - alert: equity_turbulence
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_turbulence"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'A turbulent close ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: 'The day''s returns lie far from what the past year''s correlations allow: everything moved together by too much, or groups that usually move together went opposite ways. Look at your exposure to the named sectors or symbols. If most of it is rotation, check hedges and long-short books, which can lose while the index stands still. Expect a few a year.'
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
+      runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence
+  - alert: equity_turbulence_provisional
+    expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_turbulence_provisional"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'A turbulent session is under way ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: If the session ended now, it would raise equity_turbulence. Prices can still turn. Check the named sectors or symbols while the market is open, and that their prices are real.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
+      runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence_provisional
   - alert: equity_stress
     expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_stress"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Equities entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: Stocks are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
+      summary: 'Correlations entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: Prices are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
       panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_stress
@@ -42,8 +60,8 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_transition"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Equities changed state ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: The pattern of correlations between stocks has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
+      summary: 'Correlations changed state ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: The pattern of correlations has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
       panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_transition

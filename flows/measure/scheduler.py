@@ -10,6 +10,7 @@ from corrwatch.markets.kind import Schedule
 from corrwatch.records import Period
 from corrwatch.status import MarketStatus
 from flows.kind import Method
+from flows.measure.partial_day import PartialDay
 
 _SETTLE = 2 * SECOND
 """Corrections wait until late facts have paused this long, so that history streaming in costs one pass."""
@@ -30,10 +31,16 @@ class Scheduler:
     """Oldest first, since each day builds on those before. Live, a period that has just ended goes ahead."""
 
     def __init__(
-        self, method: Method[Any], schedule: Schedule, archive: WatchArchive, market: MarketStatus, mode: Mode
+        self,
+        method: Method[Any],
+        schedule: Schedule,
+        archive: WatchArchive,
+        market: MarketStatus,
+        mode: Mode,
+        partial_day: PartialDay | None = None,
     ) -> None:
         self._method, self._schedule, self._archive = method, schedule, archive
-        self._market, self._mode = market, mode
+        self._market, self._mode, self._partial_day = market, mode, partial_day
         self._waiting_since: int | None = None
         self.frontier = self._stored_frontier()
         """The latest period that any record reaches."""
@@ -48,9 +55,9 @@ class Scheduler:
         unsettled = now - self._market.late_at < _SETTLE and now - self._waiting_since < _PATIENCE
         if self._mode is Mode.LIVE and (urgent := self._urgent()):
             is_late = urgent.until < now - DAY or urgent.day <= self._market.late_day
-            if not (unsettled and is_late):
+            if not (unsettled and is_late) and not self._holds(urgent, now):
                 return urgent
-        return None if unsettled else oldest
+        return None if unsettled or self._holds(oldest, now) else oldest
 
     def note_measured(self, period: Period) -> None:
         self.frontier = max(self.frontier, period)
@@ -64,6 +71,12 @@ class Scheduler:
     def _stored_frontier(self) -> Period:
         newest = (Period(one.day, one.until, one.closed) for one in self._archive.records.newest(1))
         return next(newest, Period(0, 0, closed=True))
+
+    def _holds(self, period: Period, now: int) -> bool:
+        held = self._partial_day is not None and self._partial_day.holds(period, now)
+        if held:  # The rest of its rows may then settle, as the first did.
+            self._waiting_since = None
+        return held
 
     def _due(self, waiting: Iterable[tuple[int, int]]) -> Iterator[Period]:
         watermark, step = self._market.watermark, self._method.step

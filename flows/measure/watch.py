@@ -15,6 +15,7 @@ from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
 from corrwatch.status import MarketStatus
 from flows.kind import Method, OwnMonitor
+from flows.measure.partial_day import PartialDay
 from flows.measure.scheduler import Mode, Scheduler
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,11 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self.monitor = method.monitor(watch.settings, self.archive, pool_map)
         self.status = market.watches[watch.name]
         self._settings, self._market, self._mode = settings, market, mode
-        self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode)
+        awaited = (
+            method.awaited(watch.settings, self.archive) if method.awaited and mode is Mode.LIVE else None
+        )
+        partial_day = PartialDay(awaited, self.archive, self.status) if awaited else None
+        self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode, partial_day)
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
         self.dropped_days = 0

@@ -42,7 +42,7 @@ class ReadinessCheck:
             return Readiness(State.BLIND, cause)
         if self._view.replay or self._schedule.is_open(now):
             return Readiness(State.WATCHING)
-        return Readiness(State.CLOSED, "Its market is closed.")
+        return Readiness(State.CLOSED, self._status.waiting_for or "Its market is closed.")
 
     def _cause(self, armed: list[Entry], now: int) -> str | None:
         present = now - self._watch.settings.feed_delay

@@ -1,4 +1,3 @@
-import threading
 from datetime import date, timedelta
 from types import SimpleNamespace
 
@@ -6,15 +5,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from connectors.rows import Rows
 from connectors.simulator import equity as simulator
 from corrwatch.archive import Archive
 from corrwatch.clock import to_date
-from corrwatch.settings.loading import settings_from
-from corrwatch.status import MarketStatus
-from flows.backfill import load, measure
-from flows.equity import MARKET
-from flows.markets import KINDS
+from tests.support.simulated import load, settings_for
 
 FIRST, LAST = date(2021, 1, 4), date(2022, 12, 30)
 
@@ -24,18 +18,19 @@ def backfill(tmp_path_factory):
     """`backfill(*tables, **settings)` runs the real flows on each table in turn, into a new archive."""
 
     def run(*tables, **equity):
-        settings, stop = (
-            settings_from(KINDS, data_dir=tmp_path_factory.mktemp("equity"), equity=equity),
-            threading.Event(),
-        )
-        with Archive(settings.data_dir, writable=True) as archive:
-            for table in tables:
-                load(MARKET, [Rows(pa.table(table), str)], archive, settings, stop)
-                measure(MARKET, archive, settings, MarketStatus(), stop)
+        settings = settings_for(tmp_path_factory.mktemp("equity"), equity=equity)
+        for table in tables:
+            load("equity", pa.table(table), settings)
+        with Archive(settings.data_dir) as archive:
             stored = archive.watch("equity").records.newest(10_000)[::-1]
         readings = {to_date(one.day): one.reading for one in stored}
         alerts = {(day, alert.name): alert for day, reading in readings.items() for alert in reading.alerts}
-        return SimpleNamespace(settings=settings, readings=readings, alerts=alerts)
+        return SimpleNamespace(
+            folder=settings.data_dir,
+            settings=settings.watch("equity").settings,
+            readings=readings,
+            alerts=alerts,
+        )
 
     return run
 
@@ -64,8 +59,8 @@ def simulated(backfill, rows, sectors_file):
 
 @pytest.fixture
 def archive(simulated):
-    with Archive(simulated.settings.data_dir) as opened:
-        yield opened
+    with Archive(simulated.folder) as opened:
+        yield opened.watch("equity")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The simulated market through the real flows, as it is and with a feed's accidents."""
 
 from datetime import date
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,11 @@ import pytest
 from connectors.decoding.equity import PriceKind
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import HOUR, to_day
-from flows.equity import MARKET
-from flows.kind import Context, Period
+from corrwatch.markets.equity.metrics import PRESENTATION
+from corrwatch.markets.equity.monitor import EquityMonitor
+from corrwatch.markets.equity.schedule import schedule
+from corrwatch.records import DayFacts, Period
+from flows.equity import FACTS
 
 CALM = date(2022, 6, 1)
 
@@ -31,12 +33,14 @@ def notes(run):
 
 
 def measure_again(simulated, archive, day, pool_map, *, closed=True, kinds=tuple(PriceKind)):
-    monitor = MARKET.monitor(Context(simulated.settings, archive, SimpleNamespace(map=pool_map)))
-    day = to_day(day)
-    facts = archive.market("equity").facts.read(day, MARKET.reduce).filter(pc.field("kind").isin(kinds))
-    end = MARKET.schedule(simulated.settings).day_end(day)
-    earlier = archive.watch("equity").records.before(day, monitor.memory)
-    return monitor.measure(Period(day, end if closed else end - HOUR, closed), facts, earlier)
+    monitor, day = EquityMonitor(simulated.settings, archive, pool_map), to_day(day)
+    facts = FACTS.read(archive.facts, day, simulated.settings).filter(pc.field("kind").isin(kinds))
+    end = schedule(simulated.settings).day_end(day)
+    earlier = archive.records.before(day, monitor.memory)
+    value = DayFacts(Period(day, end if closed else end - HOUR, closed), facts)
+    for step in monitor.returns, monitor.turbulence, monitor.state, monitor.episodes:
+        value = step(value, earlier)
+    return value
 
 
 def no_refit(work, jobs):
@@ -78,7 +82,8 @@ def test_warm_up_says_when_each_goal_will_be_met(simulated):
     goals = {need.goal: days[2 + need.need - need.have] for need in simulated.readings[days[2]].needs}
     assert goals["reading"] == min(column(simulated, "mean_correlation")) == days[19]
     assert goals["equity_stress"] == min(column(simulated, "state")) == date(2022, 4, 1)
-    assert all(need.met for need in simulated.readings[date(2022, 4, 1)].needs)
+    assert goals["equity_turbulence"] == min(column(simulated, "turbulence_threshold")) == days[370]
+    assert all(need.met for need in simulated.readings[days[370]].needs)
 
 
 def test_gauges_agree_with_each_other(simulated):
@@ -88,7 +93,7 @@ def test_gauges_agree_with_each_other(simulated):
     assert sum(last.series["sector_weight"].values()) == pytest.approx(1)
     assert sum(last.series["next_state_probability"].values()) == pytest.approx(1)
     served = {*last.values, *last.series}
-    assert served == {gauge.key for gauge in MARKET.info.gauges if not gauge.key.startswith("provisional")}
+    assert served == {gauge.key for gauge in PRESENTATION.gauges if not gauge.key.startswith("provisional")}
 
 
 def test_a_bad_close_splits_a_delisting_and_a_lost_day_page_nobody(simulated, backfill, closes):
@@ -111,6 +116,7 @@ def test_a_bad_close_splits_a_delisting_and_a_lost_day_page_nobody(simulated, ba
         date(2021, 8, 4): ["BANK1"],
         CALM: ["FUEL1", "CHIP2"],
         date(2022, 6, 2): ["CHIP2"],
+        date(2022, 9, 8): ["No turbulence"],
     }
     assert "4-for-1" in run.readings[CALM].notes[0]
     assert run.readings[CALM].flagged == {"suspected_split": 1, "dropped_move": 1}
@@ -164,7 +170,8 @@ def test_the_provisional_state_takes_the_last_trades_as_closes_and_raises_nothin
         simulated, archive, crash, no_refit, closed=False, kinds=(PriceKind.OPEN, PriceKind.LAST)
     )
     closing = simulated.readings[crash].values
-    expected = {f"provisional_{key}": closing[key] for key in ("state", "novelty", "mean_correlation")}
+    keys = "state", "novelty", "mean_correlation", "turbulence"
+    expected = {f"provisional_{key}": closing[key] for key in keys}
     assert record.reading.live == pytest.approx(expected, rel=1e-5)
     assert (record.reading.values, record.reading.alerts) == ({}, ())
 
@@ -182,4 +189,4 @@ def test_a_restart_refits_nothing_and_a_lost_cache_refits_the_same(simulated, ar
     ids=["Thanksgiving", "half day", "early close"],
 )
 def test_the_schedule_knows_holidays(simulated, time, is_open):
-    assert MARKET.schedule(simulated.settings).is_open(pd.Timestamp(time).value) is is_open
+    assert schedule(simulated.settings).is_open(pd.Timestamp(time).value) is is_open

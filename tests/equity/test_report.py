@@ -46,13 +46,18 @@ def test_the_report_agrees_with_the_monitor_and_finds_the_crashes(simulation, si
         (day, 0) for day in crashes
     ]
     assert (found["q"], found["doubled"]["q"]) == (20, 40)
-    assert "State 5, q = 40, by sector" in render_report(report)
+    highest = max(found["turbulence"], key=lambda session: session["turbulence"])
+    assert highest["date"] in crashes
+    assert (
+        highest["turbulence"] == simulated.readings[date.fromisoformat(highest["date"])].values["turbulence"]
+    )
+    page = render_report(report)
+    assert "State 5, q = 40, by sector" in page
+    assert "The most turbulent sessions" in page
 
 
 def test_a_range_and_other_settings_are_honoured(simulated, archive):
-    settings = simulated.settings.changed(
-        "equity", ["epoch=10", "states=3", "include=BANK1,BANK2,FUEL1,GRID1"]
-    )
+    settings = simulated.settings.changed({"epoch": 10, "states": 3, "include": "BANK1,BANK2,FUEL1,GRID1"})
     found = data(build(archive, settings, ReportRequest(date(2021, 6, 1), date(2021, 8, 31))))
     for one in (found, found["doubled"]):
         assert (one["dates"][0], one["dates"][-1], len(one["symbols"])) == ("2021-06-01", "2021-08-31", 4)
@@ -61,7 +66,7 @@ def test_a_range_and_other_settings_are_honoured(simulated, archive):
 
 
 def test_a_short_history_without_sectors_still_gets_a_report(simulated, archive):
-    settings = simulated.settings.model_copy(update={"equity": type(simulated.settings.equity)()})
+    settings = simulated.settings.changed({"sectors": None})
     report = build(archive, settings, ReportRequest(end=date(2021, 2, 19)))
     assert data(report)["doubled"] is None
     assert "--sectors" in render_report(report)
@@ -86,24 +91,26 @@ def test_a_sectors_file_may_spell_symbols_its_own_way(tmp_path):
 
 
 def test_the_notebook_call_gives_pandas_matrix(simulated, returns):
-    epochs = load(simulated.settings.data_dir, start="2022-12-01", epoch=30)
+    epochs = load(simulated.folder, start="2022-12-01", epoch=30)
     np.testing.assert_allclose(epochs.matrix(LAST), returns.tail(30)[list(epochs.symbols)].corr(), atol=1e-6)
 
 
 def test_a_notebook_call_for_an_empty_range_says_so(simulated):
     with pytest.raises(InputError, match="has 0 epochs"):
-        load(simulated.settings.data_dir, start="2030-01-01")
+        load(simulated.folder, start="2030-01-01")
 
 
 def test_stocks_without_a_sector_are_counted(simulated, archive, tmp_path):
     (path := tmp_path / "sectors.csv").write_text("symbol,sector\nBANK1,Financials\n")
-    report = build(archive, simulated.settings, ReportRequest(end=date(2021, 2, 19), sectors=path))
+    report = build(
+        archive, simulated.settings, ReportRequest(end=date(2021, 2, 19), options={"sectors": path})
+    )
     assert report.caveats == ["The sectors file lacks 39 of the stocks, such as BANK2."]
 
 
 def test_the_manuals_notebook_example_runs(simulated):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/equity.md").read_text(), re.DOTALL)
-    exec(code.replace("corrwatch-data", str(simulated.settings.data_dir)), names := {})
+    exec(code.replace("corrwatch-data", str(simulated.folder)), names := {})
     assert names["shares"].sum() == pytest.approx(1)
 
 

@@ -35,6 +35,12 @@ def test_two_symbols_have_no_turbulence():
     assert turbulence(market(250, 3), np.array([0.01, 0.02, np.nan])) is None
 
 
+def test_a_few_returns_do_not_stand_for_the_whole_watch():
+    returns = market(251, 40)
+    returns[-1, 5:] = np.nan
+    assert turbulence(returns[:-1], returns[-1]) is None
+
+
 def test_a_rotation_is_told_from_a_common_move():
     baseline, sides = market(250, 20), np.repeat([1, -1], 10)
     baseline += 0.005 * np.random.default_rng(1).normal(size=(250, 1)) * sides

@@ -1,57 +1,120 @@
-"""The two equity alerts: where their rules stand, and what they say."""
+"""The equity alerts: thresholds and episodes, from the scores that a record holds."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
-from analytics.arrays import Array, Indices
-from analytics.equity.epochs import mean_correlation
-from analytics.equity.transitions import Change, latest_change, new_state
-from corrwatch.markets.equity.catalogue import STRESS, TRANSITION
-from corrwatch.markets.equity.models import QuarterModel
-from corrwatch.markets.equity.sectors import grouped
-from corrwatch.records import MOST_DRIVERS, Alert, Driver, Score
+from analytics.arrays import Floats
+from corrwatch.alerts.episodes import EpisodeRule, Observation, with_episodes
+from corrwatch.clock import MINUTE
+from corrwatch.markets.equity import stories
+from corrwatch.markets.equity.catalogue import PROVISIONAL, STRESS, TRANSITION, TURBULENCE
+from corrwatch.markets.equity.schedule import Exchange
+from corrwatch.markets.equity.settings import EquitySettings
+from corrwatch.markets.equity.turbulence import TurbulenceScores
+from corrwatch.records import Need, Reading, Record
 
-_NAMED_IN_SUMMARY = 3
+# Each transition is a notice, which is up until the next close.
+_TRANSITIONS = EpisodeRule(TRANSITION, 1, counted=True, is_worse=lambda closes, told: True)
+# Prices that hover at the level must not give a notice every few minutes.
+_LOOKS = EpisodeRule(PROVISIONAL, 30 * MINUTE, provisional=True)
 
 
-def judge(
-    history: Indices, f: Array, model: QuarterModel, sectors: Mapping[str, str], *, hold: int, time: int
-) -> tuple[dict[str, Score], tuple[Alert, ...]]:
-    """`history` holds every close's state by today's model, so that a refit alone changes nothing.
+def turbulence_rule(settings: EquitySettings) -> EpisodeRule:
+    return EpisodeRule(
+        TURBULENCE,
+        settings.turbulence_clear_sessions,
+        counted=True,
+        is_worse=lambda score, told: score >= settings.turbulence_escalation * told,
+    )
 
-    `f` is today's factor, for the model's symbols.
+
+class AlertRules:
+    def __init__(self, settings: EquitySettings, scores: TurbulenceScores) -> None:
+        self._settings, self._scores, self._exchange = settings, scores, Exchange(settings.exchange)
+        self._turbulence = turbulence_rule(settings)
+        self._stress = EpisodeRule(STRESS, settings.stress_clear_sessions, counted=True)
+
+    def judged(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """The record with its thresholds, warm-up and episodes, in place of any that it had."""
+        record = dataclasses.replace(record, reading=self._with_threshold(record, earlier))
+        observed = {
+            self._turbulence: self._turbulent(record, earlier),
+            self._stress: self._changed(STRESS, record, earlier),
+            _TRANSITIONS: self._changed(TRANSITION, record, earlier),
+            _LOOKS: self._looks(record),
+        }
+        return with_episodes(record, earlier[-1] if earlier else None, observed)
+
+    def _with_threshold(self, record: Record, earlier: Sequence[Record]) -> Reading:
+        settings, reading = self._settings, record.reading
+        past = self._scores.before(record.day, earlier)
+        armed = len(past) >= settings.min_threshold_sessions
+        threshold = _quantile(past, settings.turbulence_quantile) if armed else None
+
+        values = {key: value for key, value in reading.values.items() if key != "turbulence_threshold"}
+        scores = dict(reading.scores)
+        for alert, factor in (TURBULENCE, 1), (PROVISIONAL, settings.provisional_factor):
+            if alert in scores:
+                scores[alert] = replace(scores[alert], threshold=threshold and factor * threshold)
+        if TURBULENCE in scores and threshold is not None:
+            values["turbulence_threshold"] = threshold
+        needs = tuple(need for need in reading.needs if need.goal != TURBULENCE)
+        if needs:
+            needs += (self._need(record, earlier, len(past)),)
+        return replace(reading, values=values, scores=scores, needs=needs)
+
+    def _need(self, record: Record, earlier: Sequence[Record], scores: int) -> Need:
+        """A baseline, and then the scores for a threshold; or else symbols, if the reading lacks those."""
+        baseline, least = self._settings.turbulence_sessions, self._settings.min_threshold_sessions
+        if not scores and (lack := record.reading.needs[0]).unit == "symbols":
+            return replace(lack, goal=TURBULENCE)
+        have = baseline if scores else min(self._scores.sessions_before(record.day, earlier), baseline)
+        return Need(TURBULENCE, have + min(scores, least), baseline + least, "sessions")
+
+    def _turbulent(self, record: Record, earlier: Sequence[Record]) -> Iterator[Observation]:
+        if (score := record.reading.scores.get(TURBULENCE)) and score.threshold is not None:
+            yield Observation(
+                *(self._exchange.close(record.day), score.value, score.threshold),
+                past=score.value > score.threshold,
+                story=partial(stories.turbulence, record, TURBULENCE),
+                steps=self._sessions_since(TURBULENCE, record, earlier),
+            )
+
+    def _changed(self, alert: str, record: Record, earlier: Sequence[Record]) -> Iterator[Observation]:
+        """Only a change of state under one model opens either alert, so a refit opens nothing."""
+        if (score := record.reading.scores.get(alert)) and score.threshold is not None:
+            yield Observation(
+                *(self._exchange.close(record.day), score.value, score.threshold),
+                past=score.value >= score.threshold,
+                story=partial(stories.change_of_state, record, alert),
+                may_open="state_left" in record.arrays,
+                steps=self._sessions_since(alert, record, earlier),
+            )
+
+    def _looks(self, record: Record) -> Iterator[Observation]:
+        """All of the open session's, since its record is made anew at each."""
+        if (score := record.reading.scores.get(PROVISIONAL)) and score.threshold is not None:
+            story, before = partial(stories.turbulence, record, PROVISIONAL), False
+            times, looks = record.arrays["look_times"].tolist(), record.arrays["looks"].tolist()
+            for time, look in zip(times, looks, strict=True):
+                above = look > score.threshold
+                yield Observation(time, look, score.threshold, above, story, may_open=before)
+                before = above
+
+    def _sessions_since(self, alert: str, record: Record, earlier: Sequence[Record]) -> int:
+        """Since the last one that gave this alert a score."""
+        last = next((one.day for one in reversed(earlier) if alert in one.reading.scores), record.day)
+        return self._exchange.session(record.day) - self._exchange.session(last)
+
+
+def _quantile(scores: Floats, quantile: float) -> float:
+    """`np.quantile` without its overhead, which would be most of a backtest.
+
+    >>> _quantile(np.array([4.0, 1, 2]), 0.75)
+    3.0
     """
-    k, state = len(model.states.centres), int(history[-1])
-    closes = 0 if state == k else new_state(history, hold)[1]
-    scores = {STRESS: Score(state, k), TRANSITION: Score(closes, hold)}
-    if (change := latest_change(history, k, hold)) is None:
-        return scores, ()
-    name, moved = f"equity_{change.kind}", drivers(f, model, change.left, sectors)
-    value, threshold = (state, k) if name == STRESS else (closes, hold)
-    summary = _summary(change, state, model, float(mean_correlation(f)), moved)
-    return scores | {name: Score(value, threshold, moved)}, (
-        Alert(name, time, value, threshold, summary, moved),
-    )
-
-
-def drivers(f: Array, model: QuarterModel, left: int, sectors: Mapping[str, str]) -> tuple[Driver, ...]:
-    """The sectors, or else the symbols, whose mean correlation moved furthest from the state `left`."""
-    names, moves = model.symbols, model.states.departures(f, left)
-    if len((groups := grouped(names, sectors)).names) > 1:
-        names, moves = groups.names, groups.means(moves)
-    largest = np.argsort(-np.abs(moves), kind="stable")[:MOST_DRIVERS]
-    return tuple(Driver(names[i], round(float(moves[i]), 4)) for i in largest if not np.isnan(moves[i]))
-
-
-def _summary(change: Change, state: int, model: QuarterModel, level: float, moved: tuple[Driver, ...]) -> str:
-    levels = model.states.mean_correlations
-    if change.kind == "stress":
-        what = f"Stocks entered the most correlated of their {len(levels)} states"
-    else:
-        what = f"Stocks settled in state {state} of {len(levels)}"
-    leaders = ", ".join(f"{driver.name} ({driver.value:+.2f})" for driver in moved[:_NAMED_IN_SUMMARY])
-    return (
-        f"{what}: their mean correlation is {level:.2f}, against {levels[change.left - 1]:.2f} in state "
-        f"{change.left}, which they left, and it moved most for {leaders}."
-    )
+    return float(np.interp(quantile * (len(scores) - 1), np.arange(len(scores)), np.sort(scores)))

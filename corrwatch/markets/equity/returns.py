@@ -45,6 +45,16 @@ class ReturnHistory:
                 values[rows[one.day]] = align(one.returns, one.symbols, symbols)
         return cls(days, symbols, values)
 
+    def moved_on(self, later: Sequence[DatedReturns], days: NDArray[np.int32]) -> "ReturnHistory":
+        """A row for each of `days`, from these rows and the `later` sessions."""
+        symbols = union((self.symbols, *(one.symbols for one in later)))
+        values = np.full((len(days), len(symbols)), np.nan)
+        _, own, rows = np.intersect1d(self.days, days, assume_unique=True, return_indices=True)
+        values[rows] = align(self.values[own].T, self.symbols, symbols).T
+        for one in later:
+            values[days == one.day] = align(one.returns, one.symbols, symbols)
+        return ReturnHistory(days, symbols, values)
+
     @property
     def dates(self) -> NDArray[np.datetime64]:
         return self.days.astype("datetime64[D]")

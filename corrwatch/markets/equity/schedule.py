@@ -1,5 +1,6 @@
 """The exchange's sessions and the calendar's quarters."""
 
+from bisect import bisect_left
 from datetime import date
 
 import numpy as np
@@ -16,14 +17,14 @@ class Exchange:
 
     def __init__(self, code: str) -> None:
         self._sessions = sessions(code)
-        days, closes = self._sessions.days.tolist(), self._sessions.closes.tolist()
-        self._closes: dict[int, int] = dict(zip(days, closes, strict=True))
+        self._days: list[int] = self._sessions.days.tolist()
+        self._closes: dict[int, int] = dict(zip(self._days, self._sessions.closes.tolist(), strict=True))
 
     def session(self, day: int) -> int:
-        return int(self._sessions.days.searchsorted(np.int32(day)))
+        return bisect_left(self._days, day)
 
     def day(self, session: int) -> int:
-        return int(self._sessions.days[min(max(session, 0), len(self._closes) - 1)])
+        return self._days[min(max(session, 0), len(self._days) - 1)]
 
     def days(self, first: int, last: int) -> NDArray[np.int32]:
         """The days with a session, from `first` to `last` inclusive."""

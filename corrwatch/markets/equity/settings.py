@@ -1,6 +1,6 @@
 """The settings of an equity market or watch."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, FilePath, model_validator
 
@@ -8,9 +8,13 @@ from corrwatch.settings.market import MarketSettings
 
 
 class EquitySettings(MarketSettings):
-    method_version = 1
+    method_version = 2
     instruments, least_basket = "symbols", 3
     calendar_fields = ("exchange",)
+    judging = (
+        *("turbulence_quantile", "threshold_sessions", "min_threshold_sessions", "turbulence_escalation"),
+        *("turbulence_clear_sessions", "stress_clear_sessions", "provisional_factor"),
+    )
 
     native_topic: str = Field("equity.ticks", description="The topic in corrwatch's own format.")
     max_instruments: int = Field(12_000, gt=0, description="The most symbols in use at one time.")
@@ -27,6 +31,13 @@ class EquitySettings(MarketSettings):
         5, gt=1, description="On raw prices or across a seam, a move beyond this factor counts as missing."
     )
     max_adjusted_move: float = Field(20, gt=1, description="The same, for adjusted closes of one source.")
+
+    min_coverage: float = Field(
+        0.9, ge=0, le=1, description="The share of its closes that a session needs, if over two are missing."
+    )
+    closes_wait_minutes: float = Field(
+        90, ge=0, le=720, description="How long a live session waits if under 99% of its closes have come."
+    )
 
     epoch: int = Field(20, ge=5, le=250, description="q: the returns in an epoch.")
     max_missing: int = Field(2, ge=0, description="A symbol that misses more of them is left out.")
@@ -45,6 +56,25 @@ class EquitySettings(MarketSettings):
         0.99, gt=0, le=1, description="The quantile of the fit's distances at which novelty is 1."
     )
     hold_closes: int = Field(2, ge=1, description="The closes in a new state that make a transition.")
+    stress_clear_sessions: int = Field(
+        10, ge=1, description="The sessions outside the top state after which stress clears."
+    )
+
+    turbulence_sessions: int = Field(250, ge=20, le=1000, description="Sessions in turbulence's baseline.")
+    turbulence_quantile: float = Field(
+        0.98, gt=0, le=1, description="The quantile of earlier scores that is the threshold of turbulence."
+    )
+    threshold_sessions: int = Field(750, le=2500, description="The earlier scores behind that threshold.")
+    min_threshold_sessions: int = Field(120, ge=1, description="The fewest scores that give a threshold.")
+    turbulence_clear_sessions: int = Field(
+        5, ge=1, description="The sessions under its threshold after which turbulence clears."
+    )
+    turbulence_escalation: float = Field(
+        1.5, gt=1, description="Turbulence escalates at so many times the score that was last told."
+    )
+    provisional_factor: float = Field(
+        1.25, gt=0, description="Looks during a session must pass so many times the threshold."
+    )
 
     report_max_states: int = Field(8, ge=2, le=20, description="Report: the largest k to get a silhouette.")
     report_power_map: float = Field(0.5, ge=0, le=5, description="Report: ε in the power map |C|^(1 + ε).")
@@ -55,7 +85,15 @@ class EquitySettings(MarketSettings):
             raise ValueError(f"max_missing = {self.max_missing} must leave 3 of epoch = {self.epoch} returns")
         if self.min_epochs > 250 * self.fit_years:
             raise ValueError(f"min_epochs = {self.min_epochs} do not fit in fit_years = {self.fit_years}")
+        if self.threshold_sessions < self.min_threshold_sessions:
+            raise ValueError(
+                f"threshold_sessions is {self.threshold_sessions}, which is under min_threshold_sessions, "
+                f"{self.min_threshold_sessions}"
+            )
         return self
+
+    def method(self) -> dict[str, Any]:
+        return {name: value for name, value in super().method().items() if name != "closes_wait_minutes"}
 
     def spelled(self, instrument: str) -> str:
         from connectors.decoding.equity import canonical_symbol

@@ -150,8 +150,98 @@ groups:
       runbook_url: http://127.0.0.1:9464/runbook#suspect_prices
       __dashboardUid__: corrwatch-fx
       __panelId__: '18'
+  - uid: corrwatch-equity_turbulence
+    title: A turbulent close
+    condition: firing
+    data:
+    - refId: gauge
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: gauge
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_turbulence"}[5m]))
+        instant: true
+        range: false
+    - refId: last
+      datasourceUid: __expr__
+      model:
+        refId: last
+        type: reduce
+        expression: gauge
+        reducer: last
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: threshold
+        expression: last
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    noDataState: OK
+    execErrState: KeepLast
+    dashboardUid: corrwatch-equity
+    panelId: 16
+    for: 0s
+    annotations:
+      summary: 'A turbulent close ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: 'The day''s returns lie far from what the past year''s correlations allow: everything moved together by too much, or groups that usually move together went opposite ways. Look at your exposure to the named sectors or symbols. If most of it is rotation, check hedges and long-short books, which can lose while the index stands still. Expect a few a year.'
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
+      runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence
+      __dashboardUid__: corrwatch-equity
+      __panelId__: '16'
+  - uid: corrwatch-equity_turbulence_provisional
+    title: A turbulent session is under way
+    condition: firing
+    data:
+    - refId: gauge
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: gauge
+        expr: max by (job, instance, market, watch, alert, severity, notice, day, summary) (last_over_time(corrwatch_alert_notice{job="corrwatch", instance=~".+", alert="equity_turbulence_provisional"}[5m]))
+        instant: true
+        range: false
+    - refId: last
+      datasourceUid: __expr__
+      model:
+        refId: last
+        type: reduce
+        expression: gauge
+        reducer: last
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: threshold
+        expression: last
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    noDataState: OK
+    execErrState: KeepLast
+    dashboardUid: corrwatch-equity
+    panelId: 16
+    for: 0s
+    annotations:
+      summary: 'A turbulent session is under way ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: If the session ended now, it would raise equity_turbulence. Prices can still turn. Check the named sectors or symbols while the market is open, and that their prices are real.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
+      runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence_provisional
+      __dashboardUid__: corrwatch-equity
+      __panelId__: '16'
   - uid: corrwatch-equity_stress
-    title: Equities entered the stress state
+    title: Correlations entered the stress state
     condition: firing
     data:
     - refId: gauge
@@ -188,15 +278,15 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'Equities entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: Stocks are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
+      summary: 'Correlations entered the stress state ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: Prices are moving as one, as they do in a sell-off, so diversification protects less. Rerun risk with stressed correlations, starting with the named sectors. Expect it a few times a year. It describes the last 20 sessions and forecasts no direction.
       panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_stress
       __dashboardUid__: corrwatch-equity
       __panelId__: '7'
   - uid: corrwatch-equity_transition
-    title: Equities changed state
+    title: Correlations changed state
     condition: firing
     data:
     - refId: gauge
@@ -233,8 +323,8 @@ groups:
     panelId: 7
     for: 0s
     annotations:
-      summary: 'Equities changed state ({{ $labels.watch }}): {{ $labels.summary }}'
-      description: The pattern of correlations between stocks has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
+      summary: 'Correlations changed state ({{ $labels.watch }}): {{ $labels.summary }}'
+      description: The pattern of correlations has moved to another known state. Nothing is urgent. Compare the two states' mean correlations and the named sectors.
       panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=7&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_transition

@@ -44,9 +44,7 @@ def alert_record(archive: WatchArchive, analysis: EquityAnalysis) -> AlertRecord
     armed = {one.day: one.reading for one in stored if "state" in one.reading.values}
     if not armed:
         return None
-    fired = [
-        (to_date(day), one.name, one.summary) for day, reading in armed.items() for one in reading.alerts
-    ]
+    fired = [(to_date(one.day), alert.name, alert.summary) for one in stored for alert in one.reading.alerts]
     top = [
         day
         for day, reading in armed.items()

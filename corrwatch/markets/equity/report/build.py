@@ -9,6 +9,7 @@ from corrwatch.markets.equity.load import epochs, read_returns
 from corrwatch.markets.equity.report import spectral_sections, state_sections
 from corrwatch.markets.equity.report.alert_record import alert_record, alerts_section
 from corrwatch.markets.equity.report.analysis import EquityAnalysis, analyse
+from corrwatch.markets.equity.report.turbulence_section import scored_sessions, turbulence_section
 from corrwatch.markets.equity.sectors import read_sectors
 from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.visual.report import Report, ReportRequest, Section
@@ -30,10 +31,12 @@ def build(archive: WatchArchive, settings: EquitySettings, request: ReportReques
     chosen = epochs(returns, doubled, request.start)
     analyses = [main, analyse(chosen, doubled, sectors)] if len(chosen.dates) > settings.states else [main]
     record = alert_record(archive, main)
+    scored = scored_sessions(archive, *main.dates[[0, -1]].astype(int).tolist())
     doubts = [(to_date(day), note) for day, note in notes]
 
     def sections() -> Iterator[Section]:
         yield state_sections.states(analyses)
+        yield turbulence_section(scored)
         yield alerts_section(record)
         yield state_sections.mean_matrices(analyses)
         yield state_sections.transitions(analyses)
@@ -56,6 +59,7 @@ def build(archive: WatchArchive, settings: EquitySettings, request: ReportReques
             "residual_sector_matrix": main.sectors.matrix(whole.residual),
         },
         "monitor": record,
+        "turbulence": scored,
         "notes": doubts,
         "hindsight": True,
     }

@@ -1,0 +1,39 @@
+"""What the equity alerts say. A watch can hold funds or currencies, so no sentence speaks of stocks."""
+
+import numpy as np
+
+from corrwatch.alerts.episodes import Story
+from corrwatch.markets.equity.catalogue import STRESS
+from corrwatch.records import Record
+
+_NAMED = 3
+
+
+def turbulence(record: Record, alert: str) -> Story:
+    score, together = record.reading.scores[alert], float(record.arrays["first_share"])
+    places = next((n for n in range(2, 7) if f"{score.value:.{n}f}" != f"{score.threshold:.{n}f}"), 2)
+    when = "Turbulence is" if record.closed else "With the latest prices as closes, turbulence is"
+    level = "threshold" if record.closed else "provisional threshold"
+    named = ", ".join(f"{one.name} ({one.value / score.value**2:.0%})" for one in score.drivers[:_NAMED])
+    return Story(
+        f"{when} {score.value:.{places}f}, above its {level} of {score.threshold:.{places}f}, on a mean "
+        f"return of {np.nanmean(np.expm1(record.arrays['returns'])):+.1%}. Of that turbulence, "
+        f"{together:.0%} is everything moving together and {1 - together:.0%} is rotation. Its largest "
+        f"parts are {named}.",
+        score.drivers,
+    )
+
+
+def change_of_state(record: Record, alert: str) -> Story:
+    reading, left = record.reading, int(record.arrays["state_left"])
+    levels, drivers = reading.series["state_mean_correlation"], reading.scores[alert].drivers
+    if alert == STRESS:
+        what = f"Correlations entered the highest of their {len(levels)} states"
+    else:
+        what = f"Correlations settled in state {reading.values['state']} of {len(levels)}"
+    named = ", ".join(f"{driver.name} ({driver.value:+.2f})" for driver in drivers[:_NAMED])
+    return Story(
+        f"{what}: the mean correlation is {reading.values['mean_correlation']:.2f}, against "
+        f"{levels[str(left)]:.2f} in state {left}, which they left, and it moved most for {named}.",
+        drivers,
+    )
