@@ -1,7 +1,7 @@
 """Stocks, from trades and daily closes to turbulence and market states.
 
 ingest    trades, days, splits -> decode -> each symbol's open and close in each session -> archive
-measure   closes -> returns -> turbulence -> the epoch's spectrum and state -> episodes -> archive
+measure   closes -> returns -> turbulence -> the epoch's spectrum and state -> risk -> episodes -> archive
 """
 
 import bytewax.operators as op
@@ -30,7 +30,8 @@ def measure(flow: Dataflow, watches: Watches[EquityMonitor]) -> None:
     returns = op.filter_map_value("returns", windows, watches.step(EquityMonitor.returns))
     scored = op.filter_map_value("turbulence", returns, watches.step(EquityMonitor.turbulence))
     states = op.filter_map_value("state", scored, watches.step(EquityMonitor.state))
-    judged = op.filter_map_value("episodes", states, watches.step(EquityMonitor.episodes))
+    risks = op.filter_map_value("risk", states, watches.step(EquityMonitor.risk))
+    judged = op.filter_map_value("episodes", risks, watches.step(EquityMonitor.episodes))
     op.output("archive", judged, watches.archive())
 
 

@@ -1,7 +1,7 @@
 """Currencies and coins, from quotes to the anomaly score and turbulence.
 
 ingest    quotes, bars -> decode -> each pair's last mid in each five-minute bar -> archive
-measure   a day's bars -> returns and their matrix -> scores against the window -> episodes -> archive
+measure   a day's bars -> returns and their matrix -> scores against the window -> risk -> episodes -> archive
 """
 
 import bytewax.operators as op
@@ -27,7 +27,8 @@ def measure(flow: Dataflow, watches: Watches[FxMonitor]) -> None:
     windows = op.stateful("window", days, watches.sliding_window)
     matrices = op.filter_map_value("matrix", windows, watches.step(FxMonitor.matrix))
     scores = op.filter_map_value("score", matrices, watches.step(FxMonitor.score))
-    records = op.filter_map_value("episodes", scores, watches.step(FxMonitor.episodes))
+    risks = op.filter_map_value("risk", scores, watches.step(FxMonitor.risk))
+    records = op.filter_map_value("episodes", risks, watches.step(FxMonitor.episodes))
     op.output("archive", records, watches.archive())
 
 

@@ -12,6 +12,7 @@ import typer
 from connectors.errors import InputError
 from corrwatch.cli.backfill import backfill
 from corrwatch.cli.backup import backup
+from corrwatch.cli.brief import brief
 from corrwatch.cli.check import check
 from corrwatch.cli.common import print_error
 from corrwatch.cli.demo import demo
@@ -38,6 +39,7 @@ for command in (
     rename,
     undo,
     feed,
+    brief,
     export,
     report,
     history,

@@ -1,6 +1,6 @@
 """How a kind of market presents itself to the exports, the metrics and the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,9 @@ class Chart:
     lines: dict[str, str]
     caption: str = ""
     states: bool = False
-    """Draw the first key as a timeline of numbered states."""
+    """Draw the first key as a timeline of numbered states, of which the top one is stress."""
+    alert: str = ""
+    """The alert whose score the headline is. While that is past its threshold, the watch is not calm."""
 
 
 @dataclass(frozen=True)
@@ -62,3 +64,7 @@ class Presentation:
     gauges: tuple[Gauge, ...]
     charts: tuple[Chart, ...]
     """The first shows the market's indicator."""
+    headlines: dict[str, str] = field(default_factory=dict)
+    """Keys of `values` that get a percentile and a place in the brief, with their names."""
+    book_columns: tuple[str, ...] = ()
+    """Further columns, for a watch with weights."""

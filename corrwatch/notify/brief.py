@@ -1,19 +1,50 @@
-"""The way by which the morning brief reaches the receivers."""
+"""Sending the brief each morning."""
 
+import dataclasses
+import logging
+import threading
 import time
 
+from corrwatch.alerts.catalogue import SERVICE
+from corrwatch.archive.database import ArchiveError
 from corrwatch.archive.outbox import MarkdownMessage
-from corrwatch.notify.messages import one_line
+from corrwatch.brief import brief_of, markdown
+from corrwatch.clock import to_datetime
 from corrwatch.view import ServiceView
 
+log = logging.getLogger(__name__)
 
-def queue_brief(view: ServiceView, title: str, markdown: str) -> int:
-    """Queue a message for the receivers that have `brief = true`, and return how many those are.
+_LOOK_EVERY = 20.0
 
-    It joins the caller's transaction, so a note that today's is done can be stored with it. The title is
-    plain text. In the Markdown, the caller escapes names and sentences, as `text_to_markdown` of
-    `apprise.conversion` does.
-    """
-    receivers = [name for name, _, route in view.settings.notify.receivers() if route.brief]
-    view.archive.outbox.add(MarkdownMessage(one_line(title), markdown), time.time_ns(), receivers)
-    return len(receivers)
+
+def send_briefs(view: ServiceView, stop: threading.Event) -> None:
+    """The first look comes after the watchdog's, so that a brief that is late knows each watch's state."""
+    while not stop.wait(_LOOK_EVERY):
+        try:
+            queue_brief_if_due(view, time.time_ns())
+        except ArchiveError:
+            raise
+        except Exception:
+            log.exception("The brief could not be written, and is tried again in an hour")
+            stop.wait(3600)
+
+
+def queue_brief_if_due(view: ServiceView, now: int) -> None:
+    """Once a day from `notify.brief_at` on, so a service that was down then sends it when it is back."""
+    settings, memos = view.settings, view.archive.memos(SERVICE)
+    local = to_datetime(now).astimezone(settings.notify.brief_timezone)
+    receivers = [(name, route) for name, _, route in settings.notify.receivers() if route.brief]
+    today = local.date().isoformat()
+    if view.replay or not receivers or local.time() < settings.notify.brief_at or memos.get("brief") == today:
+        return
+    messages = {}
+    for chosen in {route.watches for _, route in receivers}:
+        watches = [watch for name, watch in settings.watches.items() if name in chosen or not chosen]
+        note = dataclasses.replace(brief_of(view.archive, settings, watches, now, None), date=local.date())
+        messages[chosen] = MarkdownMessage(note.title, markdown(note))
+    with view.archive.transaction():
+        for chosen, message in messages.items():
+            view.archive.outbox.add(
+                message, now, [name for name, route in receivers if route.watches == chosen]
+            )
+        memos.put("brief", today)

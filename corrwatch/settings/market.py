@@ -1,5 +1,6 @@
 """The settings that every kind of market has."""
 
+from collections import defaultdict
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -139,3 +140,33 @@ class MarketSettings(SettingsTable):
             },
         }
         return [name for name, is_looser in looser.items() if is_looser]
+
+
+class PricedSettings(MarketSettings):
+    """The settings of a kind whose instruments have prices, so that a watch can be a book."""
+
+    positions: dict[str, float] = Field(
+        {},
+        description="A book's shares of capital, by instrument. A watch's `weights` reads them from a file.",
+    )
+
+    @property
+    def days_a_year(self) -> int:
+        return 365 if "24/7" in (getattr(self, name) for name in self.calendar_fields) else 252
+
+    def direction(self, instrument: str) -> int:
+        """−1 if the facts hold the instrument turned round, so that its return has the other sign."""
+        return 1
+
+    def book(self) -> dict[str, float]:
+        """The positions, under the names that the facts have."""
+        book: dict[str, float] = defaultdict(float)
+        for name, weight in sorted(self.positions.items()):
+            book[self.spelled(name)] += self.direction(name) * weight
+        return dict(book)
+
+    @model_validator(mode="after")
+    def _holds_something(self) -> Self:
+        if self.positions and not any(self.book().values()):
+            raise ValueError("the book's positions add up to nothing")
+        return self

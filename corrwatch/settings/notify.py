@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from datetime import time
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
 from corrwatch.alerts.catalogue import Severity
@@ -50,9 +52,21 @@ class NotifySettings(Route):
     page_url: Annotated[str, AfterValidator(_page_address)] | None = Field(
         None, description="The page's address as your browser knows it, for links; by default `listen`."
     )
+    brief_at: time = Field(
+        time(7), description="When the [brief](books.md#the-brief) is sent each day, such as 07:30."
+    )
+    brief_timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of that time.")
     failing_seconds: float = Field(
         30, ge=0, description="`delivery_failing` fires when a receiver has failed for this long."
     )
+
+    @model_validator(mode="after")
+    def _brief_has_a_receiver(self) -> Self:
+        if self.brief_at.tzinfo:
+            raise ValueError("write brief_at without a zone, and give that in brief_timezone")
+        if "brief_at" in self.model_fields_set and not any(route.brief for _, _, route in self.receivers()):
+            raise ValueError("brief_at is set, but no receiver has brief = true")
+        return self
 
     def routes_by_place(self) -> dict[str, Route]:
         return {"notify": self} | {f"notify.routes.{name}": route for name, route in self.routes.items()}

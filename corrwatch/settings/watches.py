@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, FilePath
@@ -11,7 +12,7 @@ from connectors.errors import InputError
 from corrwatch.alerts.catalogue import SERVICE, Entry, Level, Severity
 from corrwatch.markets.kind import Kind, Schedule
 from corrwatch.settings.errors import did_you_mean, explaining
-from corrwatch.settings.market import MarketSettings
+from corrwatch.settings.market import MarketSettings, PricedSettings
 from corrwatch.settings.tables import SettingsTable
 
 RESERVED = ("alerts", "changes", SERVICE)
@@ -54,6 +55,15 @@ class Watch:
     def title(self) -> str:
         return self.kind.title if self.name == self.kind.name else self.name
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The values that its export gives after the date."""
+        shown, is_book = (
+            self.kind.presentation,
+            isinstance(self.settings, PricedSettings) and self.settings.positions,
+        )
+        return (*shown.columns, *(shown.book_columns if is_book else ()))
+
     def schedule(self) -> Schedule:
         return self.kind.schedule(self.settings)
 
@@ -84,7 +94,8 @@ class WatchTable(SettingsTable):
     market: str = Field(description="The market whose facts it looks at.")
     enabled: bool = Field(True, description="With false, the watch is switched off.")
     weights: FilePath | None = Field(
-        None, description="A file with the columns symbol and weight. Its symbols are the basket."
+        None,
+        description="A file with the columns symbol and weight, which makes the watch a [book](books.md).",
     )
     severity: dict[str, Level] = Field({}, description="By alert, in place of `alerts.severity`.")
 
@@ -129,12 +140,7 @@ def watch_of(
         raise InputError(f"{place}: there is no market {own.market}.{did_you_mean(own.market, markets)}")
     if misplaced := sorted(changes.keys() & _market_fields(market.kind)):
         raise InputError(f"{place}.{misplaced[0]} acts while rows are read, so it belongs to the market.")
-    if own.weights:
-        if "include" in changes:
-            raise InputError(f"{place}: include and weights both give the basket; keep one of them.")
-        from corrwatch.markets.weights import weighted_instruments  # Reading a file takes Arrow.
-
-        changes["include"] = weighted_instruments(own.weights)
+    changes |= _book(own.weights, changes, market, place)
     with explaining(market.kind.settings, origin, path, also=WatchTable.model_fields):
         settings = market.settings.changed(changes)
         kept = {"exclude": (*market.settings.exclude, *settings.exclude)} if "exclude" in changes else {}
@@ -143,6 +149,21 @@ def watch_of(
         raise InputError(f"{place}: the basket is empty. Leave include out to watch all of {market.name}.")
     _check_basket(settings, market, place)
     return Watch(name, market, settings, {**service, **own.severity})
+
+
+def _book(weights: Path | None, changes: Mapping[str, Any], market: Market, place: str) -> dict[str, Any]:
+    """The settings that follow from a watch's weights: its positions, which are also its basket."""
+    if not isinstance(market.settings, PricedSettings):
+        if weights:
+            raise InputError(f"{place}.weights: {market.settings.instruments} have no prices to weigh.")
+        return {}
+    if len(given := [*(["weights"] if weights else []), *changes.keys() & {"include", "positions"}]) > 1:
+        raise InputError(f"{place}: {' and '.join(sorted(given))} each give the basket; keep one of them.")
+    if weights:
+        from corrwatch.markets.weights import read_weights  # Reading a file takes Arrow.
+
+    positions = read_weights(weights) if weights else changes.get("positions", {})
+    return {"positions": positions} | ({"include": list(positions)} if positions else {})
 
 
 def _market_fields(kind: Kind) -> set[str]:

@@ -13,6 +13,7 @@ from connectors.rows import Tally
 from corrwatch.adoption import adopt_settings, advice
 from corrwatch.archive import Archive
 from corrwatch.listener import listening
+from corrwatch.notify.brief import send_briefs
 from corrwatch.settings.service import Settings
 from corrwatch.view import ServiceView
 from flows.changes.inbox import Inbox
@@ -91,6 +92,7 @@ def serve(
                 for committer in committers.values():
                     committer.commit()
 
+        parts["brief"] = partial(send_briefs, view, stop)
         parts["changes"] = Inbox(archive, settings, view.markets, stop).run
         run_together({**parts, "ingest": ingest, "watchdog": partial(Watchdog(view).run, stop)}, stop)
     return {name: committer.writer.total for name, committer in committers.items()}

@@ -5,13 +5,13 @@ import time
 from html import unescape
 from unittest.mock import patch
 
+import pandas as pd
 import pytest
-from apprise.conversion import text_to_markdown
 from markdown_it import MarkdownIt
 
 from connectors.errors import InputError
 from corrwatch.clock import HOUR, SECOND
-from corrwatch.notify.brief import queue_brief
+from corrwatch.notify.brief import queue_brief_if_due
 from corrwatch.settings.loading import load_settings
 from flows.markets import KINDS
 from tests.support.receivers import SECRET
@@ -112,14 +112,25 @@ def test_a_sentence_stays_text(desk, hook, mail):
         assert sentence in unescape(html).replace("\xa0", " ")
 
 
-def test_the_brief_goes_to_those_who_ask(desk, hook, mail):
-    one = desk(notify={"urls": hook.url, "routes": {"boss": {"urls": mail.url, "brief": True}}})
-    assert queue_brief(one.view, "Morning\nbrief", f"**Calm.** {text_to_markdown(ODD_TEXT)}") == 1
-    one.send()
-    (letter,) = mail.received
-    html = letter.get_body(["html"]).get_content()
-    assert letter["Subject"] == "Morning brief" and not hook.received
-    assert "<strong>Calm.</strong>" in html and "<b>" not in html and ODD_TEXT in unescape(html)
+def test_the_brief_goes_once_a_day_at_its_local_time_to_those_who_ask(desk, hook, mail):
+    routes = {"boss": {"urls": mail.url, "brief": True, "watches": ["book"]}}
+    one = desk(
+        notify={"urls": hook.url, "brief_at": "07:30", "brief_timezone": "Asia/Tokyo", "routes": routes}
+    )
+    for clock, letters in [
+        ("05 07:29", 0),
+        ("05 07:30", 1),
+        ("05 23:59", 1),
+        ("06 07:00", 1),
+        ("06 11:00", 2),
+    ]:
+        queue_brief_if_due(one.view, pd.Timestamp(f"2024-03-{clock}", tz="Asia/Tokyo").value)
+        one.send()
+        assert len(mail.received) == letters
+    assert mail.received[0]["Subject"] == "corrwatch brief, Tuesday 2024-03-05"
+    html = mail.received[0].get_body(["html"]).get_content()
+    assert "<strong>book</strong>" in html and "<strong>fx</strong>" not in html
+    assert not hook.received
 
 
 @pytest.mark.parametrize(

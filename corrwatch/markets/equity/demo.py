@@ -1,4 +1,4 @@
-"""Stocks in the demo: the whole market, and a watch of two of its sectors."""
+"""Stocks in the demo: the whole market, and a book in two of its sectors."""
 
 import csv
 from pathlib import Path
@@ -20,5 +20,5 @@ DEMO = Demo(
     simulate,
     first_day=lambda start: start.replace(year=start.year - 2),
     settings=_settings,
-    watches={"book": {"include": _BOOK, "states": 3}},
+    watches={"book": {"positions": dict.fromkeys(_BOOK, 1 / len(_BOOK)), "states": 3}},
 )

@@ -1,5 +1,7 @@
 """How the stock market appears in the exports, the metrics and the page."""
 
+from corrwatch.markets import book
+from corrwatch.markets.equity.catalogue import STRESS
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
 PRESENTATION = Presentation(
@@ -24,7 +26,9 @@ PRESENTATION = Presentation(
         Gauge("eigenvalue_3", "Third eigenvalue of the epoch's correlation matrix."),
         Gauge("participation_ratio", "How many symbols take part in the leading eigenvector."),
         Gauge("sector_weight", "Each sector's share of the leading eigenvector, squared.", "sector"),
-        Gauge("turbulence", "How far the last close's returns lie from what the correlations before it allow."),
+        Gauge(
+            "turbulence", "How far the last close's returns lie from what the correlations before it allow."
+        ),
         Gauge("turbulence_threshold", "The turbulence above which a close raises equity_turbulence."),
         Gauge(
             "turbulence_first_share",
@@ -37,6 +41,8 @@ PRESENTATION = Presentation(
         Gauge(
             "provisional_mean_correlation", "The mean correlation if the latest prices were today's closes."
         ),
+        *book.GAUGES,
+        Gauge("stressed_volatility", "The book's volatility with the correlations of the top state."),
     ),
     charts=(
         Chart(
@@ -44,6 +50,7 @@ PRESENTATION = Presentation(
             {"state": "state"},
             "States are numbered by rising mean correlation. Each quarter's refit can renumber them.",
             states=True,
+            alert=STRESS,
         ),
         Chart(
             "Turbulence",
@@ -57,5 +64,12 @@ PRESENTATION = Presentation(
             "λ₁ is the strength of the mode in which all symbols move together.",
         ),
         Chart("Novelty", {"novelty": "novelty"}, "Above 1, the day fits none of the model's states well."),
+        book.CHART,
     ),
+    headlines={
+        "turbulence": "turbulence",
+        "mean_correlation": "mean correlation",
+        "portfolio_volatility": "the book's volatility",
+    },
+    book_columns=("portfolio_volatility", "stressed_volatility", "diversification_ratio"),
 )

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from corrwatch.archive import WatchArchive
+from corrwatch.markets.book import with_risk_told
 from corrwatch.markets.equity.alerts import AlertRules
-from corrwatch.markets.equity.catalogue import PROVISIONAL, TURBULENCE
+from corrwatch.markets.equity.book import BasketRisk
+from corrwatch.markets.equity.catalogue import PROVISIONAL, STRESS, TRANSITION, TURBULENCE
 from corrwatch.markets.equity.closes import NO_SESSION, Session, note
 from corrwatch.markets.equity.coverage import Coverage
 from corrwatch.markets.equity.method import limits
@@ -37,6 +39,7 @@ class EquityMonitor:
         self._exchange, self._sectors = Exchange(settings.exchange), read_sectors(settings.sectors)
         self._models = Models(settings, archive.cache, pool_map)
         self._states, self._scores = EpochStates(settings, self._sectors), TurbulenceScores(settings)
+        self._risk = BasketRisk(settings)
         self._rules = AlertRules(settings, self._scores)
         # A quarter's last session must still reach the first epoch of its model.
         fitted = self._exchange.most_sessions(366 * settings.fit_years + 92) + settings.epoch
@@ -93,9 +96,14 @@ class EquityMonitor:
             reading = replace(reading, notes=(*reading.notes, why))
         return _extended(record, reading, arrays | ({"state_left": np.array(left)} if left else {}))
 
+    def risk(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """What the session did to the basket, and a book's volatility."""
+        return self._risk.added(record, earlier, lambda: self._models.in_force(record.day, earlier).model)
+
     def episodes(self, record: Record, earlier: Sequence[Record]) -> Record:
         """The threshold of turbulence, and each alert's notices and episodes."""
-        return self._rules.judged(record, earlier)
+        judged = self._rules.judged(record, earlier)
+        return with_risk_told(judged, earlier, (TURBULENCE, PROVISIONAL, STRESS, TRANSITION), own=True)
 
     def _looks(self, record: Record, score: float) -> dict[str, NDArray[Any]]:
         """The open session's scores so far. Its facts keep only the latest prices, so its record has them."""

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 from pydantic import Field, FilePath, model_validator
 
-from corrwatch.settings.market import MarketSettings
+from corrwatch.settings.market import PricedSettings
 
 
-class EquitySettings(MarketSettings):
+class EquitySettings(PricedSettings):
     method_version = 2
     instruments, least_basket = "symbols", 3
     calendar_fields = ("exchange",)

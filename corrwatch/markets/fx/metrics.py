@@ -1,5 +1,6 @@
 """How the FX market shows in the exports, the metrics and the page."""
 
+from corrwatch.markets import book
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
 PRESENTATION = Presentation(
@@ -42,6 +43,7 @@ PRESENTATION = Presentation(
         Gauge("model_v0", "The fitted model's variance of the overall level."),
         Gauge("model_vh", "The fitted model's variance of each pair's own level."),
         Gauge("model_v2", "The fitted model's variance of the rest."),
+        *book.GAUGES,
     ),
     charts=(
         Chart(
@@ -60,5 +62,13 @@ PRESENTATION = Presentation(
             "The volatility of the pair that moved most, in multiples of its usual one.",
         ),
         Chart("Mean correlation", {"mean_correlation": "mean correlation"}),
+        book.CHART,
     ),
+    headlines={
+        "turbulence": "turbulence",
+        "mahalanobis": "anomaly score",
+        "mean_correlation": "mean correlation",
+        "portfolio_volatility": "the book's volatility",
+    },
+    book_columns=("portfolio_volatility", "diversification_ratio"),
 )

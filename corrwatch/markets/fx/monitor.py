@@ -6,8 +6,11 @@ from analytics.fx.calendar import BAR_NS
 from analytics.fx.monitor import DayReturns, day_returns, measure
 from corrwatch.archive import WatchArchive
 from corrwatch.clock import DAY
+from corrwatch.markets.book import with_risk_told
 from corrwatch.markets.fx.alerts import FxAlerts
 from corrwatch.markets.fx.bars import bars_of
+from corrwatch.markets.fx.book import with_basket_risk
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import read_news
 from corrwatch.markets.fx.records import record_of
 from corrwatch.markets.fx.settings import FxSettings
@@ -19,6 +22,7 @@ from corrwatch.records import DayFacts, Record
 class FxMonitor:
     def __init__(self, settings: FxSettings, archive: WatchArchive, pool_map: Map) -> None:
         self._rules, self._basket, self._confirming = settings.rules, settings.basket, settings.confirming
+        self._settings = settings
         self._alerts = FxAlerts(self._rules, read_news(settings.events, settings.news_hours))
 
     @property
@@ -37,5 +41,9 @@ class FxMonitor:
         summaries = [*map(summary_of, earlier)]
         return record_of(measure(today, summaries, self._rules), summaries, self._rules)
 
+    def risk(self, record: Record, earlier: Sequence[Record]) -> Record:
+        """What a counted day did to the basket, and a book's volatility."""
+        return with_basket_risk(record, earlier, self._settings)
+
     def episodes(self, record: Record, earlier: Sequence[Record]) -> Record:
-        return self._alerts.judged(record, earlier)
+        return with_risk_told(self._alerts.judged(record, earlier), earlier, (SHOCK, ANOMALY), own=False)

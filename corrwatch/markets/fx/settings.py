@@ -8,7 +8,7 @@ from pydantic_settings import NoDecode
 
 from analytics.fx.rules import Rules
 from corrwatch.markets.basket import Basket
-from corrwatch.settings.market import MarketSettings
+from corrwatch.settings.market import MarketSettings, PricedSettings
 
 
 def _bar_length(minutes: int) -> int:
@@ -32,7 +32,7 @@ def _graph(name: str) -> str:
 Graphs = Annotated[tuple[Annotated[str, AfterValidator(_graph)], ...], NoDecode, BeforeValidator(_words)]
 
 
-class FxSettings(MarketSettings):
+class FxSettings(PricedSettings):
     method_version = 2
     instruments, least_basket = "pairs", 4
     calendar_fields = ("calendar",)
@@ -153,6 +153,11 @@ class FxSettings(MarketSettings):
     def confirming(self) -> Basket:
         """The pairs that can confirm a jump in the basket: all of the market's that are not excluded."""
         return Basket(exclude=self.basket.exclude)
+
+    def direction(self, instrument: str) -> int:
+        from connectors.decoding.fx import canonical_pair
+
+        return 1 if self.spelled(instrument) == canonical_pair(instrument, as_quoted=True) else -1
 
     @property
     def rules(self) -> Rules:

@@ -43,4 +43,9 @@ CHARTS = (
     Chart("The week's network", {"nodes": "wallets", "links": "links"}),
 )
 
-PRESENTATION = Presentation(tuple(gauge.key for gauge in GAUGES), GAUGES, CHARTS)
+PRESENTATION = Presentation(
+    tuple(gauge.key for gauge in GAUGES),
+    GAUGES,
+    CHARTS,
+    headlines={"rho_ratio": "ρ₁¹ / null", "rho_1_1": "ρ₁¹"},
+)
