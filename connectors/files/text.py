@@ -50,7 +50,8 @@ def blocks(source: Source, skip: int = 0) -> Iterator[bytes]:
 def _encoding(source: Source) -> str:
     # The head may end inside a character. Rows of figures look like noise, so none is too noisy.
     head = source.head.rstrip(HIGH_BYTES)
-    match = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # Other text is hardly ever valid UTF-8, while UTF-8 with few signs can look likelier as cp1252.
+    if not (match := next((m for m in matches if m.encoding == "utf_8" and 0 not in head), matches.best())):
         raise InputError(f"{source}: is not text; save it as UTF-8")
     return "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding

@@ -1,11 +1,13 @@
 """A book's positions from the user's file, as shares of capital."""
 
+import re
 from collections import defaultdict
-from math import fsum, isclose
+from math import fsum, isclose, isfinite
 from pathlib import Path
 
 import pyarrow as pa
 
+from connectors.decoding.columns import floats
 from connectors.errors import InputError
 from connectors.files.numbers import decimal_mark, plain_numbers
 from connectors.files.tables import read_table
@@ -18,6 +20,7 @@ _SIZES = {
 }
 """In order of preference."""
 
+_SHORT = re.compile(r"^\((.*)\)$|^(.*)-$|^−(.*)$")
 _MOST_LEVERAGE = 3
 _LEAST_CAPITAL = 1000
 """Weights that add up to more than this are amounts."""
@@ -36,10 +39,10 @@ def read_weights(path: Path) -> dict[str, float]:
         )
     texts = cells[column].to_pylist()
     if any("%" in text for text in texts if text):
-        column, sizes = "percent", _percentages(path, texts)
-    else:
-        sizes = read_table(path, _SYMBOL | {column: _SIZES[column]}, numbers=[column])[column].to_pylist()
-
+        column = "percent"
+        if bare := [text for text in texts if text and "%" not in text]:
+            raise InputError(f"{path}: {bare[0]!r} has no % and other weights have; write them all alike")
+    sizes = _numbers(path, texts, have_thousands=column != "percent")
     rows = _without_total(path, list(zip(cells["symbol"].to_pylist(), sizes, strict=True)))
     capital = _capital(path, column, [size for _, size in rows])
     positions: dict[str, float] = defaultdict(float)
@@ -49,15 +52,15 @@ def read_weights(path: Path) -> dict[str, float]:
     return dict(positions)
 
 
-def _percentages(path: Path, texts: list[str | None]) -> list[float | None]:
-    if bare := [text for text in texts if text and "%" not in text]:
-        raise InputError(f"{path}: {bare[0]!r} has no % and other weights have; write them all alike")
-    digits = [text and text.replace("%", "").strip() for text in texts]
-    numbers = plain_numbers(pa.array(digits, pa.string()), decimal_mark([*filter(None, digits)], ";", path))
-    try:
-        return list(numbers.cast(pa.float64()).to_pylist())
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path}: a weight is no percentage ({error})") from None
+def _numbers(path: Path, texts: list[str | None], *, have_thousands: bool) -> list[float | None]:
+    """Accountants write a short as (5) or 5-, and spreadsheets as −5."""
+    digits = [text and _SHORT.sub(r"-\1\2\3", re.sub("[%$€£¥]", "", text).strip()) for text in texts]
+    decimal = decimal_mark([*filter(None, digits)], "," if have_thousands else ";", path)
+    numbers = floats(plain_numbers(pa.array(digits, pa.string()), decimal)).tolist()
+    for text, number in zip(texts, numbers, strict=True):
+        if text and not isfinite(number):
+            raise InputError(f"{path}: cannot read {text[:60]!r} as a weight")
+    return [number if text else None for text, number in zip(texts, numbers, strict=True)]
 
 
 def _without_total(path: Path, rows: list[tuple[str | None, float | None]]) -> list[tuple[str, float]]:
@@ -76,8 +79,8 @@ def _without_total(path: Path, rows: list[tuple[str | None, float | None]]) -> l
 def _capital(path: Path, column: str, sizes: list[float]) -> float:
     """What the sizes are shares of."""
     gross = fsum(map(abs, sizes))
-    if not 0 < gross < float("inf"):
-        raise InputError(f"{path}: the weights must be finite, and not all 0")
+    if not gross:
+        raise InputError(f"{path}: the weights are all 0")
     if column == "percent":
         return 100
     if column == "amount" or gross > _LEAST_CAPITAL or set(map(abs, sizes)) == {1}:

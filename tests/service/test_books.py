@@ -177,11 +177,11 @@ def test_names_stay_text_in_the_brief(folder):
 @pytest.mark.parametrize(
     ("text", "capital"),
     [
-        ("symbol,weight\nA,0.5\nB,-0.2\nC,0.3\n", 1),
+        ("symbol,weight\nA,0.5\nB,−0.2\nC,0.3\n", 1),
         ("Ticker;Weight (%)\nA;50,0\nB;-20\nC;30\n", 1),
         ("My book\n\nticker\tweight\nA\t50%\nB\t-20 %\nC\t30.0%\n\nTotal\t60%\n", 1),
         ("symbol,percent\nA,25\nB,-10\nC,15\n", 2),
-        ('symbol,market value\nA,"$300,000.00"\nB,-200000\nC,300000\nA,200000\n,600000\n', 1),
+        ('symbol,market value\nA,"$300,000.00"\nB,($200000)\nC,300000\nA,200000\n,600000\n', 1),
         ("symbol,weight\nA,5000\nB,-2000\nC,3000\nCash,10000\n", 2),
     ],
     ids=["shares", "adding up to 100", "signs and a total", "percent", "amounts in lots", "cash"],
@@ -200,8 +200,8 @@ def test_weights_as_people_save_them(text, capital, tmp_path):
         ("symbol,quantity\nA,200\nB,15\nC,5\n", "has no column weight"),
         ("symbol,weight\nA,20%\nB,0.15\nC,5%\n", "write them all alike"),
         ("symbol,weight\nA,0.2\nB,\nC,0.5\n", "B has no weight"),
-        ("symbol,weight\nA,0.2\nB,lots\nC,0.5\n", "line 3"),
-        ("symbol,weight\nA,0\nB,0\nC,0\n", "not all 0"),
+        ("symbol,weight\nA,0.2\nB,lots\nC,0.5\n", "cannot read 'lots'"),
+        ("symbol,weight\nA,0\nB,0\nC,0\n", "are all 0"),
     ],
 )
 def test_weights_that_could_be_misread_are_refused(text, why, tmp_path):
