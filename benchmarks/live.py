@@ -26,7 +26,7 @@ from connectors.simulator import equity, fx, xrp
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, SECOND, to_day
 from tests.support import product
-from tests.support.product import Corrwatch, Service
+from tests.support.product import Corrwatch, Service, fetchers_of
 
 TODAY = date(2024, 3, 6)
 """A Wednesday, by the service's clock."""
@@ -64,7 +64,8 @@ def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
                 service.get("/metrics")
             time.sleep(1)
         share = 100 * (cpu_of(service) - before) / seconds
-        memory = psutil.Process(service.process.pid).memory_info().rss
+        process = psutil.Process(service.process.pid)
+        memory = process.memory_info().rss + sum(one.memory_full_info().uss for one in fetchers_of(process))
     note = f"scraped every {SCRAPE_EVERY} s; {memory / 1e6:.0f} MB"
     return within(2, f"Idle service, {WATCHES} watches", share, "% of a core", note)
 
@@ -136,7 +137,8 @@ def _scrape_while_viewed(service: Service, count: int) -> list[float]:
 
 
 def _pool_cpu(service: Service) -> float:
-    return sum(child.cpu_times().user for child in psutil.Process(service.process.pid).children())
+    process = psutil.Process(service.process.pid)
+    return sum(child.cpu_times().user for child in {*process.children()} - {*fetchers_of(process)})
 
 
 def _send_quotes(

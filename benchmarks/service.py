@@ -12,7 +12,7 @@ import psutil
 from connectors.kafka.producer import Keyed, Publisher
 from corrwatch.archive import Archive
 from corrwatch.archive.database import ArchiveError
-from tests.support.product import Corrwatch, Service
+from tests.support.product import Corrwatch, Service, fetchers_of
 from tests.support.servers import Broker, RealBroker
 
 MARKETS = ("fx", "equity", "xrp")
@@ -57,9 +57,9 @@ def new_site() -> Iterator[Installation]:
 
 
 def cpu_of(service: Service) -> float:
-    """CPU-seconds so far of all the service's threads, without its pool."""
-    times = psutil.Process(service.process.pid).cpu_times()
-    return float(times.user + times.system)
+    """CPU-seconds so far of all the service's threads and its fetchers, without its pool."""
+    process = psutil.Process(service.process.pid)
+    return float(sum(sum(one.cpu_times()[:2]) for one in (process, *fetchers_of(process))))
 
 
 def cpu_to_archive(corrwatch: Corrwatch, market: str, rows: int, *options: object) -> float:

@@ -11,6 +11,7 @@
 #   --controller-port PORT  default: the port plus one
 #   --bind ADDRESS          default 127.0.0.1; anyone who can reach it can read and write
 #   --sasl-port PORT        a second, SASL/PLAIN listener for $KAFKA_SASL_USER and $KAFKA_SASL_PASSWORD
+#   --cluster-id ID         for one of several brokers; default: a random one
 #   --set KEY=VALUE         any broker property
 #
 # KAFKA_JARS is the folder of jars, and KAFKA_JAVA_OPTIONS replaces the options of the JVM.
@@ -36,7 +37,7 @@ fetch() {
     mv "$partial" "$jars"
 }
 
-# Prints the properties for the options given.
+# Prints the properties for the options given, and sets cluster_id if that is among them.
 properties() {
     local port=9092 controller_port='' bind=127.0.0.1 sasl_port='' extra=()
     while (($#)); do
@@ -46,6 +47,7 @@ properties() {
             --controller-port) controller_port=$2 ;;
             --bind) bind=$2 ;;
             --sasl-port) sasl_port=$2 ;;
+            --cluster-id) cluster_id=$2 ;;
             --set) extra+=("$2") ;;
             *) fail "unknown option $1" ;;
         esac
@@ -85,10 +87,12 @@ prepare() {
     local config=$folder/kafka.properties
     java=(java "${java_options[@]}" -Dlog4j2.level=INFO -cp "$jars/*")
     broker=("${java[@]}" kafka.Kafka "$config")
-    (umask 077 && properties "$@" >"$config") # It may hold a password.
+    cluster_id=c$(od -An -N10 -tx1 /dev/urandom | tr -d ' ')A
+    (umask 077 && : >"$config") # It may hold a password.
+    properties "$@" >"$config"
     [[ -f $folder/kafka/meta.properties ]] ||
         "${java[@]}" -Dlog4j2.level=ERROR kafka.tools.StorageTool format --config "$config" \
-            --cluster-id="c$(od -An -N10 -tx1 /dev/urandom | tr -d ' ')A" >/dev/null
+            --cluster-id="$cluster_id" >/dev/null
 }
 
 action=${1:-}

@@ -12,7 +12,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support.components import require, require_program
-from tests.support.servers import ROOT, Broker, MockBroker, Prometheus, RealBroker
+from tests.support.servers import ROOT, Broker, MockBroker, Prometheus, RealBroker, ThreeBrokers
 
 KAFKA_FOLDER = pytest.StashKey[Path]()
 NO_KAFKA = "no real Kafka: install Java 17 and Maven, then run deploy/kafka.sh fetch"
@@ -114,6 +114,13 @@ def own_kafka(servers, tmp_path_factory):
     """`own_kafka(**options)` starts a RealBroker that this test may stop and restart."""
     require(RealBroker.installed(), NO_KAFKA)
     return lambda **options: servers(RealBroker(tmp_path_factory.mktemp("kafka"), **options))
+
+
+@pytest.fixture
+def three_brokers(servers, tmp_path_factory):
+    """A running cluster, whose brokers this test may stop and restart."""
+    require(RealBroker.installed(), NO_KAFKA)
+    return servers(ThreeBrokers(tmp_path_factory.mktemp("kafka")))
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from connectors.errors import InputError
 
 Client = TypeVar("Client")
 
+ANSWER_SECONDS = 4.0
 _REFUSALS = (
     KafkaError._AUTHENTICATION,
     KafkaError.SASL_AUTHENTICATION_FAILED,
@@ -17,6 +18,16 @@ _REFUSALS = (
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
 )
 _QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 2000}
+
+
+class Unanswered(ConnectionError):
+    """No broker answered. Its text gives the client's own words, and `sentence` those for an alert."""
+
+    def __init__(self, brokers: str, cause: KafkaError) -> None:
+        super().__init__(f"Kafka at {brokers} ({cause.str()})")
+        self.sentence = f"Kafka at {brokers} does not answer."
+        if cause.code() == KafkaError._SSL:
+            self.sentence = f"TLS with Kafka at {brokers} fails: check the certificates in kafka.properties."
 
 
 class Complaints:
@@ -28,13 +39,16 @@ class Complaints:
         # A built-in: in a callback written in Python, the client turns Ctrl-C into a SystemError.
         self.note = self._errors.append
 
-    def explain(self, failure: KafkaException) -> ConnectionError | InputError:
+    def forget(self) -> None:
+        self._errors.clear()
+
+    def explain(self, failure: KafkaException) -> Unanswered | InputError:
         """An `InputError` if waiting would not help. Poll the client first."""
         causes = [failure.args[0], *(e for e in self._errors if e.code() != KafkaError._ALL_BROKERS_DOWN)]
-        self._errors.clear()
+        self.forget()
         if refusal := next(filter(_is_refusal, causes), None):
             return InputError(f"Kafka at {self._brokers} refused this client: {refusal.str()}")
-        return ConnectionError(f"Kafka at {self._brokers} ({causes[-1].str()})")
+        return Unanswered(self._brokers, causes[-1])
 
 
 def _is_refusal(error: KafkaError) -> bool:

@@ -1,63 +1,32 @@
 """Reading a share of some topics' partitions from known offsets, with no consumer group in charge."""
 
-import logging
+import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
-from typing import Any, cast
 from zlib import crc32
 
-import numpy as np
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
-from numpy.typing import NDArray
-
-from connectors.errors import InputError
-from connectors.kafka.client import connect
+from connectors.kafka.caution import Caution
+from connectors.kafka.fetcher import Fetcher, FetcherEnded
 from connectors.kafka.offsets import BrokerOffsets, Extent
 from connectors.kafka.positions import Loss, Partition, Position, Progress
+from connectors.kafka.reports import BATCH_MESSAGES, Delivery, Order, Pace, Report, Start
 
-log = logging.getLogger(__name__)
-
-BATCH_MESSAGES = 20_000
+STALLED_AFTER = 10
+"""A partition that has not moved for so many of the broker's answers, one a second, gets a new fetcher."""
 _TUNING = {
     "fetch.queue.backoff.ms": 10,  # The default stalls a backlog for a second at a time.
     "queued.max.messages.kbytes": 32 * 1024,
+    "fetch.max.bytes": 2**20,  # Expanded, a fetch must fit into the fetcher's memory.
 }
-_OURS_TO_DECIDE = {
+_OURS_TO_DECIDE: dict[str, str | int | bool] = {
     "enable.auto.commit": False,
-    "enable.partition.eof": False,
+    "enable.partition.eof": True,  # Only this passes a gap at a partition's end.
     "auto.offset.reset": "error",  # Anything else skips lost messages in silence.
     "allow.auto.create.topics": False,
     "isolation.level": "read_committed",
+    "message.max.bytes": 100_000,  # It is meant for producers, but may not exceed `fetch.max.bytes`.
 }
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """Messages of one topic."""
-
-    topic: str
-    messages: Sequence[Message]
-
-    def values(self) -> list[bytes | None]:
-        return list(map(Message.value, self.messages))
-
-    def envelopes(self) -> tuple[list[bytes | None], list[int | None]]:
-        """The messages' keys and timestamps."""
-        stamps = [stamp if kind else None for kind, stamp in map(Message.timestamp, self.messages)]
-        return list(map(Message.key, self.messages)), stamps
-
-    def timestamps(self, indices: NDArray[np.intp]) -> NDArray[np.int64]:
-        """Those of these messages, in ms since 1970; -1 where one has none."""
-        chosen = map(self.messages.__getitem__, indices.tolist())
-        return np.fromiter(map(itemgetter(1), map(Message.timestamp, chosen)), np.int64, len(indices))
-
-    def partitions(self) -> NDArray[np.intp]:
-        return np.fromiter(map(Message.partition, self.messages), np.intp, len(self.messages))
-
-    def place(self, index: int) -> str:
-        message = self.messages[index]
-        return f"{self.topic}[{message.partition()}] offset {message.offset()}"
 
 
 @dataclass(frozen=True)
@@ -72,9 +41,10 @@ class Share:
 
 
 class TopicReader:
-    """A consumer that takes up new topics and partitions, and says what Kafka deleted unread.
+    """Takes up new topics and partitions, and says what was lost unread and what keeps it from reading.
 
-    It commits nothing. Whoever stores the messages stores the positions that came with them.
+    It commits nothing. Whoever stores the messages stores the positions that came with them. Its remedy for
+    every change and fault is a new fetcher, which starts from those positions.
     """
 
     def __init__(
@@ -87,33 +57,41 @@ class TopicReader:
         *,
         skip_history: bool = False,
     ) -> None:
-        self._consumer = connect(Consumer, {"group.id": "corrwatch", **_TUNING, **config, **_OURS_TO_DECIDE})
-        self._brokers = config["bootstrap.servers"]
+        self._config = {"group.id": "corrwatch", **_TUNING, **config, **_OURS_TO_DECIDE}
         self._topics, self._latest_offsets, self._share = topics, latest_offsets, share
         self._positions = {
             partition: position for partition, position in saved.items() if share.has(partition)
         }
         self._skip_history = set(topics) - {partition.topic for partition in saved} if skip_history else set()
+        self._owed_from: dict[Partition, int] = {}
         self._assigned: set[Partition] = set()
+        self._adrift: set[Partition] = set()
+        self._unmoved: Counter[Partition] = Counter()
+        self._moved: set[Partition] = set()
+        self._troubles: dict[Partition, str] = {}
+        self._losses: list[Loss] = []
+        self._fetcher: Fetcher | None = None
+        self._caution, self._pace = Caution(), Pace.FULL
+        self._resting = False
         self._answer: BrokerOffsets | None = None
         self._draining: BrokerOffsets | None = None
         self._drained_at = 0
-        self._adrift: dict[Partition, BrokerOffsets | None] = {}
 
     def poll(self, seconds: float) -> tuple[list[Delivery], Progress] | None:
-        """Wait so long for a full batch. None if there is no news of any kind."""
+        """Wait so long for messages. None if there is no news of any kind."""
         answer, before = self._latest_offsets(), self._answer
-        self._answer = answer
-        losses = self._follow(answer) if answer and answer is not before else []
-        messages = self._consumer.consume(BATCH_MESSAGES, seconds)
-        if not messages and answer is before:
+        if answer and answer is not before:
+            self._answer = answer
+            self._follow(answer)
+        report = self._fetch(seconds)
+        if self._answer is None or (report is None and answer is before):
             return None
-        if any(map(Message.error, messages)):
-            messages = [message for message in messages if self._is_sound(message)]
-        return self._by_topic(messages), self._progress(losses)
+        return report.deliveries if report else [], self._progress(self._answer)
 
     def close(self) -> None:
-        self._consumer.close()
+        if self._fetcher:
+            self._fetcher.close()
+        self._fetcher = None
 
     def _mine(self, answer: BrokerOffsets) -> dict[Partition, Extent]:
         extents = answer.extents.items()
@@ -123,90 +101,153 @@ class TopicReader:
             if partition.topic in self._topics and self._share.has(partition)
         }
 
-    def _follow(self, answer: BrokerOffsets) -> list[Loss]:
+    def _follow(self, answer: BrokerOffsets) -> None:
         extents = self._mine(answer)
-        for partition in list(self._assigned):
-            if partition not in extents or extents[partition].topic_id != self._positions[partition].topic_id:
-                self._release(partition)
-        losses = []
-        for partition in extents.keys() - self._assigned:
-            # A partition that has just failed is judged by an answer that was surely asked for after that.
-            if partition in self._adrift and self._adrift[partition] is None:
-                self._adrift[partition] = answer
-                continue
-            self._adrift.pop(partition, None)
-            start, loss = self._resume(partition, extents[partition])
+        kept = {
+            partition
+            for partition in self._assigned & extents.keys()
+            if extents[partition].topic_id == self._positions[partition].topic_id
+        }
+        # A partition that has just failed is judged by the next answer, which is surely asked for after that.
+        new = extents.keys() - kept - self._adrift
+        for partition in new:
+            start = self._resume(partition, extents[partition])
             self._positions[partition] = Position(extents[partition].topic_id, start)
-            self._consumer.incremental_assign([TopicPartition(*partition, start)])
-            self._assigned.add(partition)
-            losses += [loss] if loss else []
-        self._skip_history.clear()  # A topic that appears later has no history.
-        return losses
+        if new or kept != self._assigned:
+            self._caution.trials.clear()
+            self.close()
+        self._assigned, self._adrift, self._resting = kept | new, set(), False
+        self._troubles = {at: trouble for at, trouble in self._troubles.items() if at in extents}
+        self._skip_history &= answer.unknown  # A topic that appears later has no history.
+        self._notice_stalls(self._unread(answer))
+        if self._pace is not self._caution.pace:
+            self.close()
 
-    def _resume(self, partition: Partition, extent: Extent) -> tuple[int, Loss | None]:
+    def _resume(self, partition: Partition, extent: Extent) -> int:
         saved = self._positions.get(partition)
         if saved is None:
-            return extent.high if partition.topic in self._skip_history else extent.low, None
+            self._owed_from[partition] = extent.high
+            return extent.high if partition.topic in self._skip_history else extent.low
         if saved.topic_id != extent.topic_id or saved.offset > extent.high:
             summary = (
                 f"{partition} was recreated or cut back, and whatever followed offset {saved.offset} is lost."
             )
-            return extent.low, Loss(0, summary)
+            self._losses.append(Loss(0, summary))
+            self._owed_from.pop(partition, None)
+            return extent.low
         if saved.offset < extent.low:
             span = f"offsets {saved.offset} to {extent.low - 1} of {partition}"
             summary = f"Kafka deleted {span} before they were read."
-            return extent.low, Loss(extent.low - saved.offset, summary)
-        return saved.offset, None
+            self._losses.append(Loss(extent.low - saved.offset, summary))
+        return max(saved.offset, extent.low)
 
-    def _release(self, partition: Partition) -> None:
-        self._consumer.incremental_unassign([TopicPartition(*partition)])
-        self._assigned.discard(partition)
+    def _notice_stalls(self, unread: Mapping[Partition, int]) -> None:
+        trials = self._caution.trials
+        waiting = [trials[0].partition] if trials else list(unread.keys() | self._troubles.keys())
+        self._unmoved = Counter({partition: self._unmoved[partition] for partition in waiting})
+        # Behind the backlog of a partition that moves, the others may only be waiting for their turn.
+        moving = [at for at, count in unread.items() if count > BATCH_MESSAGES and at in self._moved]
+        self._moved.clear()
+        for partition in [] if moving else waiting:
+            self._unmoved[partition] += 1
+            # The later fetchers get longer, in case one fetch is just that slow.
+            if self._unmoved[partition] % (6 * STALLED_AFTER) in (STALLED_AFTER, 2 * STALLED_AFTER):
+                stalled = f"{partition} has unread messages, but Kafka does not hand them over."
+                self._troubles.setdefault(partition, stalled)
+                self.close()
 
-    def _is_sound(self, message: Message) -> bool:
-        error = message.error()
-        if error is None:
-            return True
-        partition = Partition(message.topic() or "", message.partition() or 0)
-        if error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            raise InputError(f"Kafka will not let {partition} be read: {error.str()}")
-        if error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._adrift[partition] = None
-        else:
-            log.warning("Reading %s: %s", partition, error.str())
-        return False
+    def _fetch(self, seconds: float) -> Report | None:
+        if not self._fetcher and self._assigned and not self._resting:
+            self._pace = self._caution.pace
+            self._fetcher = Fetcher(Order(self._config, self._starts(), self._pace))
+        if not self._fetcher:
+            time.sleep(seconds)
+            return None
+        try:
+            report = self._fetcher.report(seconds)
+        except FetcherEnded as end:
+            self.close()
+            if end.overflowed:
+                self._overflowed()
+            self._resting = not end.overflowed
+            return None
+        return report and self._take(report)
 
-    def _by_topic(self, messages: list[Message]) -> list[Delivery]:
-        topics = {partition.topic for partition in self._assigned}
-        if len(topics) == 1:
-            return [Delivery(topics.pop(), messages)] if messages else []
-        grouped: dict[Any, list[Message]] = {}
-        for message in messages:
-            grouped.setdefault(message.topic(), []).append(message)
-        return [Delivery(cast(str, topic), group) for topic, group in grouped.items()]
+    def _starts(self) -> list[Start]:
+        starts = {
+            at: Start(at, self._positions[at].offset, self._owed_from.get(at, 0)) for at in self._assigned
+        }
+        if not self._caution.trials:
+            return list(starts.values())
+        trial = self._caution.trials[0]
+        return [
+            starts[trial.partition] if trial.bad is None else Start(trial.partition, trial.offset, trial.end)
+        ]
 
-    def _progress(self, losses: list[Loss]) -> Progress:
-        # The client's position also passes the markers of transactions, which no message shows.
-        for reached in self._consumer.position([TopicPartition(*partition) for partition in self._assigned]):
-            partition = Partition(reached.topic, reached.partition)
-            if reached.offset > self._positions[partition].offset:
-                self._positions[partition] = self._positions[partition]._replace(offset=reached.offset)
-        for partition in self._assigned & self._adrift.keys():
-            self._release(partition)
+    def _take(self, report: Report) -> Report:
+        self._troubles.update(report.troubles)
+        if report.adrift:
+            self._adrift.update(report.adrift)
+            self._assigned -= self._adrift
+            self._caution.trials.clear()
+            self.close()
+            return Report()
+        if self._caution.trials and report.reached:
+            ahead = self._caution.trials[0].bad is not None
+            self.close()
+            self._unmoved.clear()
+            self._judge(readable=True)
+            if ahead:  # Earlier messages may be readable too, and come first.
+                return Report()
+        for partition, offset in report.reached:
+            self._move(partition, offset)
+        self._losses += report.losses
+        return report
 
-        answer = self._answer
-        if answer is None:
-            trouble = f"Kafka at {self._brokers} does not answer."
-            return Progress(dict(self._positions), None, self._drained_at, tuple(losses), trouble)
+    def _move(self, partition: Partition, offset: int) -> None:
+        self._positions[partition] = self._positions[partition]._replace(offset=offset)
+        self._troubles.pop(partition, None)
+        self._unmoved.pop(partition, None)
+        self._moved.add(partition)
+
+    def _overflowed(self) -> None:
+        assert self._answer is not None
+        self._unmoved.clear()
+        if self._caution.trials:
+            self._judge(readable=False)
+            return
+        extents = self._mine(self._answer)
+        spans = {at: range(self._positions[at].offset, extents[at].high) for at in self._assigned}
+        self._caution.overflowed({partition: span for partition, span in spans.items() if span})
+        self._resting = not any(spans.values())
+
+    def _judge(self, *, readable: bool) -> None:
+        if refused := self._caution.note(readable=readable):
+            self._move(refused.partition, refused.end)
+            self._losses.append(refused.loss())
+
+    def _trouble(self, answer: BrokerOffsets) -> str | None:
+        troubles = [
+            answer.outage,
+            *(answer.troubles.get(topic) for topic in self._topics),
+            *(trial.refusal() for trial in self._caution.trials if trial.bad is not None),
+            *(trouble for _, trouble in sorted(self._troubles.items())),
+        ]
+        return next(filter(None, troubles), None)
+
+    def _progress(self, answer: BrokerOffsets) -> Progress:
+        losses, self._losses = tuple(self._losses), []
+        if trouble := self._trouble(answer):
+            self._draining = None
+            return Progress(dict(self._positions), None, self._drained_at, losses, trouble)
         # Under load the newest answer is never quite caught up with, so an older one is kept to aim at.
         unread = self._unread(answer)
-        if not any(partition.topic in self._topics for partition in answer.extents):
-            self._draining = None
-        elif not unread:
+        if not unread:
             self._drained_at, self._draining = answer.asked_at, None
         elif self._draining is None or not self._unread(self._draining):
             self._drained_at = self._draining.asked_at if self._draining else self._drained_at
             self._draining = answer
-        return Progress(dict(self._positions), unread, self._drained_at, tuple(losses))
+        return Progress(dict(self._positions), unread, self._drained_at, losses)
 
     def _unread(self, answer: BrokerOffsets) -> dict[Partition, int]:
         unread = {}

@@ -16,10 +16,14 @@ from corrwatch.settings.notify import NotifySettings
 from corrwatch.settings.tables import Names, SettingsTable, flattened
 from corrwatch.settings.watches import Market, Watch
 
+_UNDERSCORED = {name.replace("_", "."): name for name in ("log_level", "enabled_events")}
+"""The properties of librdkafka that have an underscore of their own, callbacks apart."""
+
 
 def _dotted(properties: dict[str, SecretStr]) -> dict[str, SecretStr]:
-    """The environment has no dots."""
-    return {key if "." in key else key.replace("_", "."): value for key, value in properties.items()}
+    """The environment has no dots, so there an underscore stands for one."""
+    dotted = {key: key if "." in key else key.replace("_", ".") for key in properties}
+    return {_UNDERSCORED.get(name, name): properties[key] for key, name in dotted.items()}
 
 
 def _joined(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """The ingest flow of the service: Kafka partitions -> decode -> facts -> archive."""
 
 import logging
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import bytewax.operators as op
 import numpy as np
@@ -18,11 +19,12 @@ from connectors.decoding.columns import Integers
 from connectors.decoding.messages import MessageReader
 from connectors.kafka.offsets import OffsetPoller
 from connectors.kafka.positions import Partition, Position, Progress
-from connectors.kafka.reader import BATCH_MESSAGES, Delivery, Share, TopicReader
+from connectors.kafka.reader import Share, TopicReader
+from connectors.kafka.reports import BATCH_MESSAGES, Delivery
 from connectors.rows import Decoded, Indices, Rows, Tally
 from corrwatch.settings.service import KafkaSettings
 from corrwatch.settings.watches import Market
-from flows.engine import Batches, FlowRun, Stopped
+from flows.engine import Batches, FlowRun
 from flows.ingest.decoding import decode_rows
 from flows.ingest.topics import message_readers, topics_of
 
@@ -30,14 +32,15 @@ log = logging.getLogger(__name__)
 
 _MILLISECOND = 10**6
 _ROUND_SECONDS = 0.15
-"""How long a worker with no backlog waits for messages, over all its markets. It lets batches form."""
+"""How long a worker with no backlog waits for messages, over all its markets."""
+_ASK_REGISTRY_EVERY = 2.0
 
 
 @dataclass(frozen=True)
 class Polled:
     reader: int
-    deliveries: list[Delivery]
     progress: Progress
+    deliveries: list[tuple[Delivery, Rows]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ def kafka_flow(
     """One branch for each market. They share a flow so that a cluster needs one port."""
     flow = Dataflow("ingest")
     for one in inputs:
-        name, decode = one.market.name, _decoder(one, kafka, run.stop)
+        name, decode = one.market.name, _decoder(one)
         polls = op.input(f"{name}_kafka", flow, run.source(_polls(one, kafka, poller, timer)))
         batches = op.filter_map_value(f"{name}_decode", polls, run.guarded(decode))
         op.output(f"{name}_archive", batches, run.sink(one.write))
@@ -98,7 +101,32 @@ def kafka_flow(
 def _polls(
     source: KafkaInput, kafka: KafkaSettings, poller: OffsetPoller, timer: PollTimer
 ) -> Callable[[int, int], Batches[tuple[str, Polled]]]:
-    market = source.market
+    market, readers = source.market, message_readers(source.market, kafka)
+
+    def read(deliveries: list[Delivery]) -> list[tuple[Delivery, Rows]]:
+        return [(delivery, rows_of(delivery, readers[delivery.topic])) for delivery in deliveries]
+
+    def polled(worker: int, reader: TopicReader, thread: ThreadPoolExecutor) -> Iterator[Polled | None]:
+        """One for each turn on the worker. It is shared, so a Schema Registry is asked in a thread."""
+        drained_at = 0
+        while True:
+            if not (news := reader.poll(timer.wait())):
+                yield None
+                continue
+            deliveries, progress = news
+            timer.note(progress)
+            if deliveries and kafka.schema_registry:
+                while True:
+                    attempt = thread.submit(read, deliveries)
+                    yield from _awaited(attempt, timer)
+                    if not isinstance(outage := attempt.exception(), RegistryUnavailable):
+                        break
+                    yield Polled(worker, Progress(drained_at=drained_at, trouble=str(outage)))
+                    yield from _awaited(thread.submit(time.sleep, _ASK_REGISTRY_EVERY), timer)
+                yield Polled(worker, progress, attempt.result())
+            else:
+                yield Polled(worker, progress, read(deliveries))
+            drained_at = progress.drained_at
 
     def polls(worker: int, workers: int) -> Batches[tuple[str, Polled]]:
         reader = TopicReader(
@@ -109,33 +137,34 @@ def _polls(
             Share(worker, workers),
             skip_history=market.settings.start == "latest",
         )
-        with closing(reader):
-            while True:
-                if news := reader.poll(timer.wait()):
-                    timer.note(news[1])
-                yield [(market.name, Polled(worker, *news))] if news else []
+        trouble = None
+        with closing(reader), ThreadPoolExecutor(1, "registry") as thread:
+            for one in polled(worker, reader, thread):
+                if one and one.progress.trouble != trouble:
+                    trouble = one.progress.trouble
+                    _log_trouble(market, trouble)
+                yield [(market.name, one)] if one else []
 
     return polls
 
 
-def _decoder(
-    source: KafkaInput, kafka: KafkaSettings, stop: threading.Event
-) -> Callable[[Polled], DecodedBatch]:
-    readers = message_readers(source.market, kafka)
+def _awaited(job: Future[Any], timer: PollTimer) -> Iterator[None]:
+    """Gives up its turns until the job is done."""
+    while not wait([job], timer.wait()).done:
+        yield None
 
-    def read(delivery: Delivery) -> Rows:
-        while True:
-            try:
-                return rows_of(delivery, readers[delivery.topic])
-            except RegistryUnavailable as outage:
-                log.warning("Waiting: %s", outage)
-                if stop.wait(5):
-                    raise Stopped from outage
 
+def _log_trouble(market: Market, trouble: str | None) -> None:
+    if trouble:
+        log.warning("%s is held up: %s", market.name, trouble)
+    else:
+        log.info("%s is read whole again", market.name)
+
+
+def _decoder(source: KafkaInput) -> Callable[[Polled], DecodedBatch]:
     def decode(polled: Polled) -> DecodedBatch:
         batch = DecodedBatch(polled.reader, polled.progress)
-        for delivery in polled.deliveries:
-            rows = read(delivery)
+        for delivery, rows in polled.deliveries:
             decoded = decode_rows(source.market, rows, source.cuts())
             batch.parts.append((decoded.facts, decoded.tally))
             batch.event_times.update(_newest_by_partition(delivery, rows, decoded))
@@ -145,21 +174,20 @@ def _decoder(
 
 
 def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
-    keys, timestamps = delivery.envelopes() if reader.needs_envelope else (None, None)
-    rows = reader.read(delivery.values(), delivery.place, keys, timestamps)
+    rows = reader.read(delivery.values, delivery.place, delivery.keys, delivery.timestamps)
     message, latest = rows.message, (time.time_ns() + CLOCK_SKEW) // _MILLISECOND
     assert message is not None
 
     def revisions(chosen: Indices) -> Integers:
+        stamps = np.array([delivery.timestamps[index] or 0 for index in message[chosen].tolist()], np.int64)
         # A producer whose clock is ahead must not overrule the corrections that are yet to come.
-        stamps: Integers = delivery.timestamps(message[chosen]).clip(1, latest)
-        return stamps * _MILLISECOND
+        return stamps.clip(1, latest) * _MILLISECOND
 
     return replace(rows, revisions=revisions)
 
 
 def _newest_by_partition(delivery: Delivery, rows: Rows, decoded: Decoded) -> dict[Partition, int]:
-    partitions = delivery.partitions()
+    partitions = np.fromiter(delivery.partitions, np.intp, len(delivery.partitions))
     newest = np.zeros(partitions.max() + 1, np.int64)
     np.maximum.at(newest, partitions[rows.message], decoded.times)
     return {Partition(delivery.topic, partition): at for partition, at in enumerate(newest.tolist()) if at}

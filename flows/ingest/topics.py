@@ -16,7 +16,7 @@ def topics_of(section: MarketSettings) -> list[str]:
 
 
 def awaited_topics(section: MarketSettings) -> list[str]:
-    """Those whose absence is worth a line in the log."""
+    """Those without which the market cannot be read whole."""
     return list(section.topics or [section.native_topic])
 
 
@@ -40,10 +40,12 @@ def message_readers(market: Market, kafka: KafkaSettings) -> dict[str, MessageRe
     return readers
 
 
-def poll_offsets(settings: Settings) -> OffsetPoller:
+def wanted_topics(settings: Settings) -> tuple[list[str], list[str]]:
+    """Every market's topics, and the awaited ones among them."""
     sections = [market.settings for market in settings.markets.values()]
-    return OffsetPoller(
-        settings.kafka.client_config(),
-        topics=list(dict.fromkeys(topic for section in sections for topic in topics_of(section))),
-        awaited=[topic for section in sections for topic in awaited_topics(section)],
-    )
+    topics = dict.fromkeys(topic for section in sections for topic in topics_of(section))
+    return list(topics), [topic for section in sections for topic in awaited_topics(section)]
+
+
+def poll_offsets(settings: Settings) -> OffsetPoller:
+    return OffsetPoller(settings.kafka.client_config(), *wanted_topics(settings))

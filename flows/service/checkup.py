@@ -7,9 +7,11 @@ from contextlib import closing
 
 from connectors.decoding.messages import MessageReader
 from connectors.errors import InputError
-from connectors.kafka.offsets import ANSWER_SECONDS, BrokerOffsets, OffsetQuery
-from connectors.kafka.positions import Position
-from connectors.kafka.reader import Delivery, Share, TopicReader
+from connectors.kafka.client import ANSWER_SECONDS
+from connectors.kafka.offsets import BrokerOffsets, OffsetQuery
+from connectors.kafka.positions import Position, Progress
+from connectors.kafka.reader import Share, TopicReader
+from connectors.kafka.reports import Delivery
 from corrwatch.adoption import lacking_facts
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
@@ -22,7 +24,7 @@ from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Market
 from corrwatch.status import State
 from flows.ingest.kafka import rows_of
-from flows.ingest.topics import awaited_topics, message_readers, topics_of
+from flows.ingest.topics import message_readers, wanted_topics
 from flows.markets import KINDS, facts_of
 from flows.service.delivery import output_topic_of, receivers_of
 
@@ -92,42 +94,50 @@ def _market_findings(market: Market, archive: Archive, settings: Settings) -> It
 
 
 def _kafka_findings(settings: Settings) -> Iterator[str]:
-    topics = list({topic: None for one in settings.markets.values() for topic in topics_of(one.settings)})
-    answer = OffsetQuery(settings.kafka.client_config(), topics).ask()
+    query = OffsetQuery(settings.kafka.client_config(), *wanted_topics(settings))
+    answer = query.ask()
     yield f"Kafka at {settings.kafka.brokers} answers."
     for market in settings.markets.values():
         for topic, reader in message_readers(market, settings.kafka).items():
             extents = [extent for partition, extent in answer.extents.items() if partition.topic == topic]
-            if extents:
+            if trouble := answer.troubles.get(topic):
+                remedy = "" if topic in answer.unknown else f" Create it, or set {market.name}.topics."
+                yield Problem(trouble + remedy)
+            elif extents:
                 held = sum(extent.high - extent.low for extent in extents)
                 yield f"{topic} has {len(extents)} partitions and about {held:,} messages."
-                samples = _last_messages(topic, answer, settings) if held else []
-                yield from _trial(market, reader, samples)
-            elif topic in awaited_topics(market.settings):
-                yield Problem(f"Kafka has no topic {topic}. Create it, or set {market.name}.topics.")
+                if query.is_compacted(topic):
+                    yield Problem(
+                        f"{topic} is compacted, so all but each key's last message can vanish before it is "
+                        "read. Set its cleanup.policy to delete."
+                    )
+                samples, trouble = _last_messages(topic, answer, settings) if held else ([], None)
+                yield from [Problem(trouble)] if trouble else _trial(market, reader, samples)
 
 
-def _last_messages(topic: str, answer: BrokerOffsets, settings: Settings) -> list[Delivery]:
+def _last_messages(
+    topic: str, answer: BrokerOffsets, settings: Settings
+) -> tuple[list[Delivery], str | None]:
+    """A few of them, one in each delivery, or else what is in the way."""
     ends = {
         partition: Position(extent.topic_id, max(extent.high - _SAMPLES, extent.low))
         for partition, extent in answer.extents.items()
     }
     found: list[Delivery] = []
-    with closing(
-        TopicReader(settings.kafka.client_config(), [topic], lambda: answer, ends, Share())
-    ) as reader:
-        deadline = time.monotonic() + ANSWER_SECONDS
-        while not found and time.monotonic() < deadline:
-            deliveries, _ = reader.poll(0.5) or ([], None)
-            found = [Delivery(topic, [message]) for delivery in deliveries for message in delivery.messages]
-    return found[-_SAMPLES:]
+    progress = Progress()
+    with closing(TopicReader(settings.kafka.client_config(), [topic], lambda: answer, ends, Share())) as last:
+        deadline = time.monotonic() + 3 * ANSWER_SECONDS
+        while not (found or progress.trouble or progress.unread == {}) and time.monotonic() < deadline:
+            found, progress = last.poll(0.5) or ([], progress)
+    samples = [one.only(index) for one in found for index in range(len(one.values))[-_SAMPLES:]]
+    return samples, progress.trouble
 
 
 def _trial(market: Market, reader: MessageReader, samples: list[Delivery]) -> Iterator[str]:
     """Each message beside what the market makes of it."""
     unreadable, own = 0, facts_of(market.kind)
     for sample in samples:
-        text = (sample.values()[0] or b"")[:_SHOWN_CHARACTERS].decode(errors="replace")
+        text = (sample.values[0] or b"")[:_SHOWN_CHARACTERS].decode(errors="replace")
         yield f"  {sample.place(0)}: {text}"
         decoded = own.decode(rows_of(sample, reader), market.settings, time.time_ns())
         table = own.as_rows(decoded.facts.slice(0, _SAMPLES))

@@ -115,7 +115,7 @@ def test_retention_overtakes_a_running_reader(kafka, topic):
 
         def read_one_round():
             deliveries, progress = reader.poll(0)
-            offsets.extend(message.offset() for delivery in deliveries for message in delivery.messages)
+            offsets.extend(offset for delivery in deliveries for offset in delivery.offsets)
             losses.extend(progress.losses)
             return offsets[-1:]
 

@@ -31,7 +31,9 @@ def test_a_file_reads_the_same_however_it_was_saved(content, file):
 
 
 def test_the_environment_overrules_the_file_key_by_key(file, monkeypatch):
-    file.write_text(CLEAN + '[kafka.properties]\nsasl.username = "me"\nenable.idempotence = true\n')
+    file.write_text(
+        CLEAN + '[kafka.properties]\nsasl.username = "me"\nenable.idempotence = true\nlog_level = 3\n'
+    )
     monkeypatch.setenv("CORRWATCH_FX__BASELINE_DAYS", "90")
     monkeypatch.setenv("CORRWATCH_FX__INCLUDE", "EUR/USD, USD/JPY")
     monkeypatch.setenv("CORRWATCH_KAFKA__PROPERTIES__SASL_PASSWORD", "007")
@@ -43,6 +45,7 @@ def test_the_environment_overrules_the_file_key_by_key(file, monkeypatch):
     assert settings.market("fx").settings.aliases == {"Cable": "GBP/USD"}
     assert settings.kafka.client_config() == {
         "bootstrap.servers": "127.0.0.1:9092",
+        "log_level": "3",
         "sasl.username": "me",
         "sasl.password": "007",
         "enable.idempotence": "true",

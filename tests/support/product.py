@@ -20,6 +20,10 @@ def crashed(log):
     return "Traceback" in log or "panicked" in log
 
 
+def fetchers_of(process):
+    return [child for child in process.children() if "connectors.kafka.fetching" in child.cmdline()]
+
+
 class Corrwatch:
     """One installation: a folder to work in, and settings such as `fx__native_topic="quotes"`."""
 

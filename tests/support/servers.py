@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -41,6 +43,15 @@ def wait_until(condition, timeout=60, what=None, interval=0.1):
         time.sleep(interval)
 
 
+def self_signed(path, address):
+    """Writes a new key and its certificate for that IP address into one file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    request += ["-addext", f"subjectAltName=IP:{address}", "-keyout", "-", "-out", "-"]
+    path.write_bytes(subprocess.run(request, check=True, capture_output=True).stdout)
+    return path
+
+
 class Server:
     def __enter__(self):
         self.start()
@@ -71,9 +82,10 @@ class Broker:
         found = admin.list_topics(topic, timeout=30).topics[topic]
         return sum(partition.leader >= 0 for partition in found.partitions.values())
 
-    def create_topic(self, topic, partitions=4, config=None):
-        admin = self.admin()
-        admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
+    def create_topic(self, topic, partitions=4, config=None, replicas=None):
+        """`replicas` lists the ids of the brokers that hold each partition, its leader first."""
+        admin, placed = self.admin(), {"replica_assignment": [replicas] * partitions} if replicas else {}
+        admin.create_topics([NewTopic(topic, partitions, config=config or {}, **placed)])[topic].result()
         wait_until(lambda: self.partitions(topic) == partitions, what=f"topic {topic}")
 
     def add_partitions(self, topic, total):
@@ -90,33 +102,100 @@ class Broker:
 class RealBroker(Broker, Server):
     """Apache Kafka from deploy/kafka.sh. Its data and ports survive `stop` and `start`.
 
-    With `sasl=(user, password)` it also listens for SASL/PLAIN at `sasl_address`.
+    With `sasl=(user, password)` it also listens for SASL/PLAIN at `sasl_address`. With `tls` it also listens
+    at `tls_address`, and both sides must show the self-signed `certificate`, whose file holds its key too.
     """
 
-    def __init__(self, folder, *, bind="127.0.0.1", sasl=None, properties=None):
-        port = free_port()
+    def __init__(self, folder, *, bind="127.0.0.1", sasl=None, tls=False, properties=None):
+        port, self.controller_port = free_port(), free_port()
         super().__init__(f"{bind}:{port}")
         self.folder = Path(folder)
-        self._options = ["--bind", bind, "--port", str(port), "--controller-port", str(free_port())]
-        self._environment = {}
-        for key, value in (properties or {}).items():
-            self._options += ["--set", f"{key}={value}"]
+        self.options = ["--bind", bind, "--port", str(port), "--controller-port", str(self.controller_port)]
+        self.environment = {}
+        self.properties = dict(properties or {})
+        if tls:
+            self._add_tls(bind)
         if sasl:
             sasl_port = free_port()
             self.sasl_address = f"{bind}:{sasl_port}"
-            self._options += ["--sasl-port", str(sasl_port)]
-            self._environment = {"KAFKA_SASL_USER": sasl[0], "KAFKA_SASL_PASSWORD": sasl[1]}
+            self.options += ["--sasl-port", str(sasl_port)]
+            self.environment = {"KAFKA_SASL_USER": sasl[0], "KAFKA_SASL_PASSWORD": sasl[1]}
+
+    def _add_tls(self, bind):
+        self.tls_address, self.certificate = (
+            f"{bind}:{free_port()}",
+            self_signed(self.folder / "tls.pem", bind),
+        )
+        controller = f"CONTROLLER://127.0.0.1:{self.controller_port}"
+        listeners = f"PLAINTEXT://{self.address},SSL://{self.tls_address},{controller}"
+        self.properties |= {
+            "listeners": listeners,
+            "advertised.listeners": listeners,
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL",
+            "ssl.client.auth": "required",
+            **{f"ssl.{store}.type": "PEM" for store in ("keystore", "truststore")},
+            **{f"ssl.{store}.location": self.certificate for store in ("keystore", "truststore")},
+        }
 
     @staticmethod
     def installed():
         return bool(shutil.which("java")) and subprocess.call([KAFKA_SCRIPT, "fetched"]) == 0
 
     def start(self):
-        command = [KAFKA_SCRIPT, "start", self.folder, *self._options]
-        subprocess.run(command, env=os.environ | self._environment, check=True)
+        settings = [word for key, value in self.properties.items() for word in ("--set", f"{key}={value}")]
+        command = [KAFKA_SCRIPT, "start", self.folder, *self.options, *settings]
+        subprocess.run(command, env=os.environ | self.environment, check=True)
 
     def stop(self):
         subprocess.run([KAFKA_SCRIPT, "stop", self.folder], check=True)
+
+    def kill(self):
+        """kill -9, if it runs."""
+        if (record := self.folder / "kafka.pid").exists():
+            with suppress(ProcessLookupError):
+                os.kill(int(record.read_text().split()[0]), signal.SIGKILL)
+        self.stop()
+
+    def wipe(self):
+        """The next `start` is that of a new, empty cluster at the same address."""
+        self.kill()
+        shutil.rmtree(self.folder / "kafka")
+
+
+class ThreeBrokers(Broker, Server):
+    """A cluster whose `brokers`, by id from 1 to 3, can each be stopped, killed and started again.
+
+    Each is a controller too, so two must run. A killed one loses its partitions to the others within seconds.
+    """
+
+    def __init__(self, folder, properties=None):
+        self.brokers = {n: RealBroker(Path(folder) / str(n), properties=properties) for n in (1, 2, 3)}
+        super().__init__(",".join(broker.address for broker in self.brokers.values()))
+        voters = ",".join(f"{n}@127.0.0.1:{broker.controller_port}" for n, broker in self.brokers.items())
+        for n, broker in self.brokers.items():
+            broker.options += ["--cluster-id", "corrwatch-test-clusteA"]
+            broker.properties |= {
+                "node.id": n,
+                "controller.quorum.voters": voters,
+                "offsets.topic.replication.factor": 3,
+                "broker.heartbeat.interval.ms": 500,
+                "broker.session.timeout.ms": 4000,
+            }
+
+    def start(self):
+        """None is ready until a second runs."""
+        try:
+            with ThreadPoolExecutor(3) as threads:
+                list(threads.map(RealBroker.start, self.brokers.values()))
+            wait_until(lambda: len(self.admin().list_topics(timeout=30).brokers) == 3, what="three brokers")
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self):
+        """By force, since the last would wait in vain for a controller's consent."""
+        for broker in self.brokers.values():
+            broker.kill()
 
 
 class MockBroker(Broker, Server):

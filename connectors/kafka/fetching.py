@@ -1,0 +1,179 @@
+"""The program of a fetcher. It imports little, since each reader has one."""
+
+import os
+import resource
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NoReturn
+
+import psutil
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from connectors.errors import InputError
+from connectors.kafka.client import ANSWER_SECONDS, connect
+from connectors.kafka.compaction import Gaps
+from connectors.kafka.fetcher import BATCH_BYTES, MEMORY_BYTES, UNREADABLE
+from connectors.kafka.positions import Partition
+from connectors.kafka.reports import BATCH_MESSAGES, Delivery, Order, Pace, Report, receive, send
+
+_GATHER_SECONDS = 0.1
+"""How long a report waits for more messages after its first. It lets batches form."""
+_ONE_BATCH = {
+    "max.partition.fetch.bytes": 1,  # Kafka sends a fetch's first batch whatever its size.
+    "queued.min.messages": 1,
+}
+_PROPERTIES = {
+    Pace.FULL: {},
+    Pace.CAREFUL: {**_ONE_BATCH, "fetch.queue.backoff.ms": 1},
+    # The next batch must not be blamed on this one. The broker never has this much to send, so it delays
+    # every answer, and by then the partition is paused.
+    Pace.TRIAL: {
+        **_ONE_BATCH,
+        "fetch.min.bytes": BATCH_BYTES,
+        "fetch.max.bytes": BATCH_BYTES,
+        "fetch.wait.max.ms": 400,
+        "receive.message.max.bytes": 3 * BATCH_BYTES,  # It bounds zstd's buffer, which grows threefold.
+    },
+}
+_BAD_BATCH = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._CRIT_SYS_RESOURCE)
+
+
+class _Fetching:
+    def __init__(self, order: Order) -> None:
+        self._consumer = connect(Consumer, {**order.config, **_PROPERTIES[order.pace]})
+        # Each broker gets a thread and its stack, and the cap is to come on top of those.
+        self._consumer.list_topics(order.starts[0].partition.topic, timeout=ANSWER_SECONDS)
+        self._starts, self._pace = order.starts, order.pace
+        self._next = {start.partition: start.offset for start in order.starts}
+        counting = Pace.FULL if order.pace is Pace.FULL else Pace.CAREFUL
+        self._gaps = {
+            start.partition: Gaps({**order.config, **_PROPERTIES[counting]}, start) for start in order.starts
+        }
+        self._topics = {partition.topic for partition in self._next}
+        self._stuck = False
+
+    def reports(self) -> Iterator[Report]:
+        """They end at a batch that cannot be read."""
+        yield Report()
+        self._consumer.assign([TopicPartition(*start.partition, start.offset) for start in self._starts])
+        gather = _GATHER_SECONDS if self._pace is Pace.FULL else 0
+        while not self._stuck:
+            if messages := self._consumer.consume(1, 1):
+                messages += self._consumer.consume(BATCH_MESSAGES, gather)
+                if self._pace is Pace.TRIAL:
+                    self._consumer.pause(self._consumer.assignment())
+            if (report := self._report(messages)) != Report():
+                del messages
+                yield report
+
+    def _report(self, messages: list[Any]) -> Report:
+        report = Report()
+        reached: dict[Partition, int] = {}
+        if any(map(Message.error, messages)):
+            messages, reached = self._sort_out(messages, report)
+        if len(self._topics) > 1:
+            messages.sort(key=Message.topic)  # type: ignore[arg-type]
+            report.deliveries = [_in_columns(list(group)) for _, group in groupby(messages, Message.topic)]
+        elif messages:
+            report.deliveries = [_in_columns(messages)]
+
+        for partition, offset in self._positions(report):
+            if offset > reached.get(partition, self._next[partition]):
+                reached[partition] = offset
+        if sum(offset - self._next[partition] for partition, offset in reached.items()) > len(messages):
+            for partition, offset in reached.items():
+                span = range(self._next[partition], offset)
+                report.losses += self._gaps[partition].losses(span, report.deliveries)
+        self._next |= reached
+        report.reached = list(reached.items())
+        return report
+
+    def _positions(self, report: Report) -> Iterator[tuple[Partition, int]]:
+        if self._stuck:  # The client may be past messages that followed the fault.
+            for delivery in report.deliveries:
+                for number, offset in dict(zip(delivery.partitions, delivery.offsets, strict=True)).items():
+                    yield Partition(delivery.topic, number), offset + 1
+        else:  # The client's position also passes the markers of transactions, which no message shows.
+            for at in self._consumer.position([TopicPartition(*partition) for partition in self._next]):
+                yield Partition(at.topic, at.partition), at.offset
+
+    def _sort_out(self, events: list[Any], report: Report) -> tuple[list[Any], dict[Partition, int]]:
+        """The messages among the events, and the ends that were reached. Faults go into the report."""
+        messages, ends = [], {}
+        for event in events:
+            if (error := event.error()) is None:
+                messages.append(event)
+                continue
+            partition = Partition(event.topic(), event.partition())
+            if error.code() in _BAD_BATCH:
+                self._stuck = True
+                break
+            if partition not in self._next:  # It is about the group, which is never joined.
+                continue
+            if error.code() == KafkaError._PARTITION_EOF:
+                ends[partition] = max(event.offset(), self._next[partition])
+            elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+                report.adrift.append(partition)
+            elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                report.troubles.append((partition, f"Kafka does not let this client read {partition.topic}."))
+            else:
+                report.troubles.append((partition, f"{partition} cannot be read: {error.str()}."))
+        return messages, ends
+
+
+def _in_columns(messages: list[Any]) -> Delivery:
+    def column(field: Any) -> list[Any]:
+        return list(map(field, messages))
+
+    return Delivery(
+        messages[0].topic(),
+        column(Message.partition),
+        column(Message.offset),
+        column(Message.key),
+        column(Message.value),
+        [stamp if kind else None for kind, stamp in map(Message.timestamp, messages)],
+    )
+
+
+def _cap_memory() -> None:
+    cap = psutil.Process().memory_info().vms + MEMORY_BYTES
+    allowed, most = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (cap if allowed < 0 else min(cap, allowed), most))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def _end_with_reader(channel: socket.socket) -> None:
+    try:
+        channel.recv(1)
+    finally:
+        os._exit(0)
+
+
+def main() -> NoReturn:
+    """Never closes its client, which would wait for a broker that is away."""
+    channel = socket.socket(fileno=sys.stdin.fileno())
+    try:
+        order = receive(channel, Order)
+        threading.Thread(target=_end_with_reader, args=[channel], daemon=True).start()
+        try:
+            fetching = _Fetching(order)
+            _cap_memory()
+            for report in fetching.reports():
+                send(channel, report)
+        except (InputError, KafkaException) as error:
+            cause = error.args[0].str() if isinstance(error, KafkaException) else error
+            first = order.starts[0].partition
+            send(channel, Report(troubles=[(first, f"{first.topic} cannot be read: {cause}.")]))
+            os._exit(1)
+    except ConnectionError:
+        os._exit(0)
+    except (MemoryError, SystemError):  # The second is how the client passes on the first.
+        pass
+    os._exit(UNREADABLE)
+
+
+if __name__ == "__main__":
+    main()
