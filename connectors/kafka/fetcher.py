@@ -35,11 +35,12 @@ class Fetcher:
 
     def __init__(self, order: Order) -> None:
         self._channel, far_end = socket.socketpair()
-        # The cap is on address space, of which glibc would reserve 64 MiB for each thread.
+        # The cap is on address space. Each broker has a thread, which by default reserves 72 MiB of it.
+        small_stacks = ["/bin/sh", "-c", 'ulimit -s 1024; exec "$@"', "sh"]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MALLOC_ARENA_MAX": "1"}
         with far_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "connectors.kafka.fetching"],
+                [*small_stacks, sys.executable, "-P", "-m", "connectors.kafka.fetching"],
                 stdin=far_end.fileno(),
                 env=environment,
                 start_new_session=True,  # Ctrl-C is for the service.

@@ -1,5 +1,6 @@
 """The program of a fetcher. It imports little, since each reader has one."""
 
+import gc
 import os
 import resource
 import socket
@@ -13,7 +14,7 @@ import psutil
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from connectors.errors import InputError
-from connectors.kafka.client import ANSWER_SECONDS, connect
+from connectors.kafka.client import connect
 from connectors.kafka.compaction import Gaps
 from connectors.kafka.fetcher import BATCH_BYTES, MEMORY_BYTES, UNREADABLE
 from connectors.kafka.positions import Partition
@@ -43,15 +44,11 @@ _BAD_BATCH = (KafkaError._BAD_COMPRESSION, KafkaError._BAD_MSG, KafkaError._CRIT
 
 class _Fetching:
     def __init__(self, order: Order) -> None:
-        self._consumer = connect(Consumer, {**order.config, **_PROPERTIES[order.pace]})
-        # Each broker gets a thread and its stack, and the cap is to come on top of those.
-        self._consumer.list_topics(order.starts[0].partition.topic, timeout=ANSWER_SECONDS)
+        config = {**order.config, **_PROPERTIES[order.pace]}
+        self._consumer = connect(Consumer, config)
         self._starts, self._pace = order.starts, order.pace
         self._next = {start.partition: start.offset for start in order.starts}
-        counting = Pace.FULL if order.pace is Pace.FULL else Pace.CAREFUL
-        self._gaps = {
-            start.partition: Gaps({**order.config, **_PROPERTIES[counting]}, start) for start in order.starts
-        }
+        self._gaps = {start.partition: Gaps(config, start) for start in order.starts}
         self._topics = {partition.topic for partition in self._next}
         self._stuck = False
 
@@ -154,6 +151,7 @@ def _end_with_reader(channel: socket.socket) -> None:
 
 def main() -> NoReturn:
     """Never closes its client, which would wait for a broker that is away."""
+    gc.set_threshold(10 * BATCH_MESSAGES)  # Messages form no cycles, and looking for some is slow.
     channel = socket.socket(fileno=sys.stdin.fileno())
     try:
         order = receive(channel, Order)

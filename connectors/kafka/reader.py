@@ -1,5 +1,6 @@
 """Reading a share of some topics' partitions from known offsets, with no consumer group in charge."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +12,8 @@ from connectors.kafka.fetcher import Fetcher, FetcherEnded
 from connectors.kafka.offsets import BrokerOffsets, Extent
 from connectors.kafka.positions import Loss, Partition, Position, Progress
 from connectors.kafka.reports import BATCH_MESSAGES, Delivery, Order, Pace, Report, Start
+
+log = logging.getLogger(__name__)
 
 STALLED_AFTER = 10
 """A partition that has not moved for so many of the broker's answers, one a second, gets a new fetcher."""
@@ -216,6 +219,8 @@ class TopicReader:
         if self._caution.trials:
             self._judge(readable=False)
             return
+        if self._pace is Pace.FULL:
+            log.warning("A fetch from %s failed, so batches are read one by one", ", ".join(self._topics))
         extents = self._mine(self._answer)
         spans = {at: range(self._positions[at].offset, extents[at].high) for at in self._assigned}
         self._caution.overflowed({partition: span for partition, span in spans.items() if span})

@@ -181,7 +181,8 @@ def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
     def revisions(chosen: Indices) -> Integers:
         stamps = np.array([delivery.timestamps[index] or 0 for index in message[chosen].tolist()], np.int64)
         # A producer whose clock is ahead must not overrule the corrections that are yet to come.
-        return stamps.clip(1, latest) * _MILLISECOND
+        revised: Integers = stamps.clip(1, latest) * _MILLISECOND
+        return revised
 
     return replace(rows, revisions=revisions)
 
