@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import psutil
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from msgspec import Raw, msgpack
 
 from connectors.errors import InputError
 from connectors.kafka.client import connect
@@ -46,7 +47,7 @@ class _Fetching:
     def __init__(self, order: Order) -> None:
         config = {**order.config, **_PROPERTIES[order.pace]}
         self._consumer = connect(Consumer, config)
-        self._starts, self._pace = order.starts, order.pace
+        self._order = order
         self._next = {start.partition: start.offset for start in order.starts}
         self._gaps = {start.partition: Gaps(config, start) for start in order.starts}
         self._topics = {partition.topic for partition in self._next}
@@ -55,12 +56,14 @@ class _Fetching:
     def reports(self) -> Iterator[Report]:
         """They end at a batch that cannot be read."""
         yield Report()
-        self._consumer.assign([TopicPartition(*start.partition, start.offset) for start in self._starts])
-        gather = _GATHER_SECONDS if self._pace is Pace.FULL else 0
+        self._consumer.assign(
+            [TopicPartition(*start.partition, start.offset) for start in self._order.starts]
+        )
+        gather = _GATHER_SECONDS if self._order.pace is Pace.FULL else 0
         while not self._stuck:
             if messages := self._consumer.consume(1, 1):
                 messages += self._consumer.consume(BATCH_MESSAGES, gather)
-                if self._pace is Pace.TRIAL:
+                if self._order.pace is Pace.TRIAL:
                     self._consumer.pause(self._consumer.assignment())
             if (report := self._report(messages)) != Report():
                 del messages
@@ -71,31 +74,48 @@ class _Fetching:
         reached: dict[Partition, int] = {}
         if any(map(Message.error, messages)):
             messages, reached = self._sort_out(messages, report)
-        if len(self._topics) > 1:
-            messages.sort(key=Message.topic)  # type: ignore[arg-type]
-            report.deliveries = [_in_columns(list(group)) for _, group in groupby(messages, Message.topic)]
-        elif messages:
-            report.deliveries = [_in_columns(messages)]
-
-        for partition, offset in self._positions(report):
+        for partition, offset in self._positions(messages).items():
             if offset > reached.get(partition, self._next[partition]):
                 reached[partition] = offset
-        if sum(offset - self._next[partition] for partition, offset in reached.items()) > len(messages):
-            for partition, offset in reached.items():
-                span = range(self._next[partition], offset)
+        passed = {partition: range(self._next[partition], offset) for partition, offset in reached.items()}
+        gapless = sum(map(len, passed.values())) == len(messages)
+        if len(self._topics) > 1:
+            messages.sort(key=Message.topic)  # type: ignore[arg-type]
+            groups = [list(group) for _, group in groupby(messages, Message.topic)]
+        else:
+            groups = [messages]
+        report.deliveries = [self._in_columns(group, gapless=gapless) for group in groups if group]
+        if not gapless:
+            for partition, span in passed.items():
                 report.losses += self._gaps[partition].losses(span, report.deliveries)
         self._next |= reached
         report.reached = list(reached.items())
         return report
 
-    def _positions(self, report: Report) -> Iterator[tuple[Partition, int]]:
+    def _positions(self, messages: list[Any]) -> dict[Partition, int]:
         if self._stuck:  # The client may be past messages that followed the fault.
-            for delivery in report.deliveries:
-                for number, offset in dict(zip(delivery.partitions, delivery.offsets, strict=True)).items():
-                    yield Partition(delivery.topic, number), offset + 1
-        else:  # The client's position also passes the markers of transactions, which no message shows.
-            for at in self._consumer.position([TopicPartition(*partition) for partition in self._next]):
-                yield Partition(at.topic, at.partition), at.offset
+            return {Partition(one.topic(), one.partition()): one.offset() + 1 for one in messages}
+        # The client's position also passes the markers of transactions, which no message shows.
+        positions = self._consumer.position([TopicPartition(*partition) for partition in self._next])
+        return {Partition(at.topic, at.partition): at.offset for at in positions}
+
+    def _in_columns(self, messages: list[Any], *, gapless: bool) -> Delivery:
+        def column(field: Any) -> list[Any]:
+            return list(map(field, messages))
+
+        topic = messages[0].topic()
+        firsts = {
+            partition.number: offset for partition, offset in self._next.items() if partition.topic == topic
+        }
+        timestamps = [stamp if kind else None for kind, stamp in map(Message.timestamp, messages)]
+        return Delivery(
+            topic,
+            column(Message.partition),
+            column(Message.value),
+            column(Message.key) if self._order.with_keys else None,
+            Raw(msgpack.encode(timestamps)),
+            firsts if gapless else column(Message.offset),
+        )
 
     def _sort_out(self, events: list[Any], report: Report) -> tuple[list[Any], dict[Partition, int]]:
         """The messages among the events, and the ends that were reached. Faults go into the report."""
@@ -119,20 +139,6 @@ class _Fetching:
             else:
                 report.troubles.append((partition, f"{partition} cannot be read: {error.str()}."))
         return messages, ends
-
-
-def _in_columns(messages: list[Any]) -> Delivery:
-    def column(field: Any) -> list[Any]:
-        return list(map(field, messages))
-
-    return Delivery(
-        messages[0].topic(),
-        column(Message.partition),
-        column(Message.offset),
-        column(Message.key),
-        column(Message.value),
-        [stamp if kind else None for kind, stamp in map(Message.timestamp, messages)],
-    )
 
 
 def _cap_memory() -> None:

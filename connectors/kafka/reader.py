@@ -59,8 +59,10 @@ class TopicReader:
         share: Share,
         *,
         skip_history: bool = False,
+        with_keys: bool = True,
     ) -> None:
         self._config = {"group.id": "corrwatch", **_TUNING, **config, **_OURS_TO_DECIDE}
+        self._with_keys = with_keys
         self._topics, self._latest_offsets, self._share = topics, latest_offsets, share
         self._positions = {
             partition: position for partition, position in saved.items() if share.has(partition)
@@ -162,7 +164,7 @@ class TopicReader:
     def _fetch(self, seconds: float) -> Report | None:
         if not self._fetcher and self._assigned and not self._resting:
             self._pace = self._caution.pace
-            self._fetcher = Fetcher(Order(self._config, self._starts(), self._pace))
+            self._fetcher = Fetcher(Order(self._config, self._starts(), self._pace, self._with_keys))
         if not self._fetcher:
             time.sleep(seconds)
             return None

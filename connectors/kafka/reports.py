@@ -2,9 +2,11 @@
 
 import socket
 from enum import Enum, auto
+from functools import cached_property
+from itertools import count
 from typing import TypeVar
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from connectors.kafka.positions import Loss, Partition
 
@@ -35,24 +37,41 @@ class Order(Struct):
     config: dict[str, str | int | bool]
     starts: list[Start]
     pace: Pace
+    with_keys: bool
 
 
-class Delivery(Struct):
-    """Messages of one topic, in columns."""
+class Delivery(Struct, dict=True):
+    """Messages of one topic, in columns. Those that are seldom needed cost little until they are."""
 
     topic: str
     partitions: list[int]
-    offsets: list[int]
-    keys: list[bytes | None]
     values: list[bytes | None]
-    timestamps: list[int | None]
+    keys: list[bytes | None] | None
+    """None unless they were ordered."""
+    packed_timestamps: Raw
+    numbering: list[int] | dict[int, int]
+    """The offsets; or, if there are no gaps between them, the first in each partition."""
+
+    @cached_property
+    def timestamps(self) -> list[int | None]:
+        return msgpack.decode(self.packed_timestamps, type=list[int | None])
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        if isinstance(self.numbering, list):
+            return self.numbering
+        counters = {partition: count(first) for partition, first in self.numbering.items()}
+        return [next(counters[partition]) for partition in self.partitions]
 
     def place(self, index: int) -> str:
         return f"{self.topic}[{self.partitions[index]}] offset {self.offsets[index]}"
 
     def only(self, index: int) -> "Delivery":
-        columns = self.partitions, self.offsets, self.keys, self.values, self.timestamps
-        return Delivery(self.topic, *([column[index]] for column in columns))  # type: ignore[arg-type]
+        one = slice(index, index + 1)
+        keys, timestamps = self.keys and self.keys[one], Raw(msgpack.encode(self.timestamps[one]))
+        return Delivery(
+            self.topic, self.partitions[one], self.values[one], keys, timestamps, self.offsets[one]
+        )
 
 
 class Report(Struct):

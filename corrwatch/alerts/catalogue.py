@@ -106,13 +106,14 @@ OPERATIONAL = (
     ),
     _operational(
         "messages_lost",
-        "Kafka deleted unread messages",
+        "Messages in Kafka were lost unread",
         "warning",
         scope="market",
-        rule="In the last 24 hours, retention passed the saved offset, or a topic was recreated.",
+        rule="In the last 24 hours, retention or compaction passed the saved offset, a topic was "
+        "recreated, or a batch was refused.",
         meaning="Some messages were never read, so the readings around that time may be wrong or missing.",
-        action="The summary says which messages. Send that span again with `corrwatch publish`, and "
-        "lengthen the topic's retention.",
+        action="The summary says which messages. Send that span again with `corrwatch publish`. Then "
+        "lengthen the topic's retention, switch its compaction off, or mend the producer of the batch.",
     ),
     _operational(
         "reading_overdue",

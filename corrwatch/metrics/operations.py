@@ -15,7 +15,7 @@ from corrwatch.view import Current, ServiceView
 _VERSION = version("corrwatch")
 
 _OF_MARKET: tuple[tuple[str, str, Callable[[MarketStatus], float | None]], ...] = (
-    ("broker_up", "1 while Kafka answers.", lambda status: status.lag is not None),
+    ("broker_up", "1 while the market's topics can be read whole.", lambda status: status.lag is not None),
     ("lag_messages", "Messages in Kafka that are not read yet.", lambda status: status.lag),
     ("watermark_timestamp_seconds", "Periods up to here are closed.", lambda s: s.watermark / SECOND or None),
     ("event_timestamp_seconds", "The newest event time read.", lambda s: s.newest_event / SECOND or None),
@@ -59,7 +59,7 @@ def operation_families(view: ServiceView, current: Mapping[str, Current]) -> Ite
     )
     yield family(
         "lost_messages_total",
-        "Messages that Kafka deleted before they were read.",
+        "Messages that Kafka deleted or compacted before they were read, or whose batch was refused.",
         "market",
         [(name, archive.memos(name).get("lost_messages", 0)) for name in view.markets],
     )

@@ -136,6 +136,7 @@ def _polls(
             source.saved,
             Share(worker, workers),
             skip_history=market.settings.start == "latest",
+            with_keys=any(one.needs_envelope for one in readers.values()),
         )
         trouble = None
         with closing(reader), ThreadPoolExecutor(1, "registry") as thread:
@@ -174,7 +175,8 @@ def _decoder(source: KafkaInput) -> Callable[[Polled], DecodedBatch]:
 
 
 def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
-    rows = reader.read(delivery.values, delivery.place, delivery.keys, delivery.timestamps)
+    timestamps = delivery.timestamps if reader.needs_envelope else None
+    rows = reader.read(delivery.values, delivery.place, delivery.keys, timestamps)
     message, latest = rows.message, (time.time_ns() + CLOCK_SKEW) // _MILLISECOND
     assert message is not None
 

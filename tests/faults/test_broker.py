@@ -165,7 +165,7 @@ def test_only_the_broker_s_own_word_is_a_refusal(text, verdict):
     complaints = Complaints({})
     complaints.note(KafkaError(KafkaError._AUTHENTICATION, text))
     complaints.note(KafkaError(KafkaError._TRANSPORT))
-    assert type(complaints.explain(KafkaException(KafkaError(KafkaError._TIMED_OUT)))) is verdict
+    assert isinstance(complaints.explain(KafkaException(KafkaError(KafkaError._TIMED_OUT))), verdict)
 
 
 def test_partitions_are_added_and_the_topic_is_recreated(scene, kafka, reference):

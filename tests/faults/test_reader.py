@@ -34,7 +34,7 @@ class Reading:
         self._query, self._asked_at = OffsetQuery(config, [topic]), 0
         extents = wait_until(lambda: self._query.ask().extents)
         saved = {partition: Position(extent.topic_id, 0) for partition, extent in extents.items() if known}
-        self._reader = TopicReader(config, [topic], self._latest, saved, Share())
+        self._reader, self.places = TopicReader(config, [topic], self._latest, saved, Share()), []
         self.keys, self.losses, self.troubles, self.close = [], [], [], self._reader.close
 
     def _latest(self):
@@ -49,6 +49,7 @@ class Reading:
 
     def _is_drained(self):
         if news := self._reader.poll(0.1):
+            self.places += [one.place(index) for one in news[0] for index in range(len(one.values))]
             self.keys += [key for delivery in news[0] for key in delivery.keys]
             self.losses += news[1].losses
             self.troubles += [news[1].trouble] if news[1].trouble else []
@@ -100,6 +101,7 @@ def test_what_compaction_took_unread_is_counted_and_check_warns(lenient, tmp_pat
 
     reading = read(lenient, "quotes")
     assert (len(reading.keys), reading.lost) == (8, 3001 - 8)
+    assert reading.places == [f"quotes[0] offset {offset}" for offset in range(2993, 3001)]
     assert reading.losses[0].summary.startswith("Compaction took 2,993 of the offsets 0 to 2992 of quotes[0]")
     assert read(lenient, "quotes", known=False).losses == []
     report = Scene(tmp_path, lenient, {"fx": "quotes"}).corrwatch("check", check=False)
@@ -185,6 +187,8 @@ def test_a_batch_that_expands_too_far_is_refused_and_nothing_else_is(lenient, co
     )
     assert reading.losses == [(8, f"{refusal} Offsets 37 to 44 were skipped.")]
     assert set(reading.troubles) == {refusal}
+    offsets = {0: [*range(37), 45, 46, 47], 1: range(4)}
+    assert set(reading.places) == {f"{name}[{n}] offset {offset}" for n in offsets for offset in offsets[n]}
     assert 0 < peak.bytes < MEMORY_BYTES + 64 * MIB
 
 
