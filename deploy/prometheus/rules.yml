@@ -126,8 +126,8 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Kafka deleted unread messages ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="messages_lost"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
-      description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`, and lengthen the topic's retention.
+      summary: 'Messages in Kafka were lost unread ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="messages_lost"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`. Then lengthen the topic's retention, switch its compaction off, or mend the producer of the batch.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#messages_lost

@@ -644,7 +644,7 @@ groups:
       __dashboardUid__: corrwatch-operations
       __panelId__: '8'
   - uid: corrwatch-messages_lost
-    title: Kafka deleted unread messages
+    title: Messages in Kafka were lost unread
     condition: firing
     data:
     - refId: gauge
@@ -691,8 +691,8 @@ groups:
     panelId: 3
     for: 0s
     annotations:
-      summary: 'Kafka deleted unread messages ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
-      description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`, and lengthen the topic's retention.
+      summary: 'Messages in Kafka were lost unread ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
+      description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`. Then lengthen the topic's retention, switch its compaction off, or mend the producer of the batch.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#messages_lost
