@@ -185,16 +185,16 @@ groups:
     noDataState: OK
     execErrState: KeepLast
     dashboardUid: corrwatch-equity
-    panelId: 16
+    panelId: 8
     for: 0s
     annotations:
       summary: 'A turbulent close ({{ $labels.watch }}): {{ $labels.summary }}'
       description: 'The day''s returns lie far from what the past year''s correlations allow: everything moved together by too much, or groups that usually move together went opposite ways. Look at your exposure to the named sectors or symbols. If most of it is rotation, check hedges and long-short books, which can lose while the index stands still. Expect a few a year.'
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence
       __dashboardUid__: corrwatch-equity
-      __panelId__: '16'
+      __panelId__: '8'
   - uid: corrwatch-equity_turbulence_provisional
     title: A turbulent session is under way
     condition: firing
@@ -230,16 +230,16 @@ groups:
     noDataState: OK
     execErrState: KeepLast
     dashboardUid: corrwatch-equity
-    panelId: 16
+    panelId: 8
     for: 0s
     annotations:
       summary: 'A turbulent session is under way ({{ $labels.watch }}): {{ $labels.summary }}'
       description: If the session ended now, it would raise equity_turbulence. Prices can still turn. Check the named sectors or symbols while the market is open, and that their prices are real.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=16&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-equity?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/day/{{ $labels.watch }}/{{ $labels.day }}
       runbook_url: http://127.0.0.1:9464/runbook#equity_turbulence_provisional
       __dashboardUid__: corrwatch-equity
-      __panelId__: '16'
+      __panelId__: '8'
   - uid: corrwatch-equity_stress
     title: Correlations entered the stress state
     condition: firing
