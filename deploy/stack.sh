@@ -99,11 +99,12 @@ start_notifier() {
         start_alertmanager "$program"
     else
         target alertmanager
-        echo "Neither Grafana nor Alertmanager is on PATH, so THIS STACK NOTIFIES NOBODY. The page shows the alerts."
+        echo "Neither Grafana nor Alertmanager is on PATH, so only the receivers in notify.urls are"
+        echo "notified, and nobody is told if the service stops."
         return
     fi
     [[ ${ALERT_WEBHOOK_URL:-}${ALERT_SLACK_URL:-}${ALERT_EMAIL:-} ]] ||
-        echo "The environment names no channel. To be notified, set ALERT_WEBHOOK_URL, ALERT_SLACK_URL or ALERT_EMAIL."
+        echo "The environment names no channel. For one, set ALERT_WEBHOOK_URL, ALERT_SLACK_URL or ALERT_EMAIL."
 }
 
 start_alertmanager() {
