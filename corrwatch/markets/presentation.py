@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from corrwatch.records import Score
+
 
 @dataclass(frozen=True)
 class Gauge:
@@ -28,6 +30,18 @@ class Chart:
     """Draw the first key as a timeline of numbered states, of which the top one is stress."""
     alert: str = ""
     """The alert whose score the headline is. While that is past its threshold, the watch is not calm."""
+    lower_is_worse: bool = False
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.lines))
+
+    def is_past(self, score: Score) -> bool:
+        if score.threshold is None:
+            return False
+        if self.states:
+            return score.value >= score.threshold
+        return score.value < score.threshold if self.lower_is_worse else score.value > score.threshold
 
 
 @dataclass(frozen=True)
@@ -63,8 +77,16 @@ class Presentation:
     """Keys of `values` that `export` prints after the date."""
     gauges: tuple[Gauge, ...]
     charts: tuple[Chart, ...]
-    """The first shows the market's indicator."""
     headlines: dict[str, str] = field(default_factory=dict)
     """Keys of `values` that get a percentile and a place in the brief, with their names."""
     book_columns: tuple[str, ...] = ()
     """Further columns, for a watch with weights."""
+
+    @property
+    def indicators(self) -> dict[str, Chart]:
+        """The charts of the alerts' scores, by alert."""
+        return {chart.alert: chart for chart in self.charts if chart.alert}
+
+    @property
+    def main_chart(self) -> Chart:
+        return next(iter(self.indicators.values()), self.charts[0])

@@ -20,7 +20,7 @@ _RANGE = ("from", "to", "format")
 
 def watches(view: ServiceView, request: Request) -> Document:
     """A row for each watch: whether it can be trusted now, what is up, and its latest reading."""
-    _check_parameters(request, "watch", "format")
+    check_parameters(request, "watch", "format")
     chosen, active = request.args.get("watch"), view.active_alerts()
     rows: list[dict[str, Any]] = []
     for watch in [_watch(view, chosen)] if chosen else view.settings.watches.values():
@@ -46,12 +46,12 @@ def watches(view: ServiceView, request: Request) -> Document:
 
 
 def readings(view: ServiceView, request: Request, name: str) -> Document:
-    _check_parameters(request, *_RANGE)
+    check_parameters(request, *_RANGE)
     return _document(export.readings(view.archive, _watch(view, name), *days_asked(request)), request)
 
 
 def alerts(view: ServiceView, request: Request) -> Document:
-    _check_parameters(request, "watch", "alert", *_RANGE)
+    check_parameters(request, "watch", "alert", *_RANGE)
     watch, alert = request.args.get("watch"), request.args.get("alert")
     try:
         table = export.alerts(view.archive, view.settings, *days_asked(request), watch=watch, alert=alert)
@@ -64,9 +64,12 @@ def days_asked(request: Request) -> tuple[int, int]:
     """The first and last day of `from` and `to`."""
     start, end = (request.args.get(name) or None for name in ("from", "to"))
     try:
-        return day_range(start, end)
+        first, last = day_range(start, end)
     except ValueError:
         raise BadRequest("Write from and to as dates, such as 2020-03-16.") from None
+    if first > last:
+        raise BadRequest(f"The range starts on {start}, after its end on {end}.")
+    return first, last
 
 
 def json_document(content: object) -> Document:
@@ -80,7 +83,7 @@ def _watch(view: ServiceView, name: str) -> Watch:
         raise NotFound(str(error)) from None
 
 
-def _check_parameters(request: Request, *known: str) -> None:
+def check_parameters(request: Request, *known: str) -> None:
     """A misspelt filter must not pass for one that matched everything."""
     if unknown := sorted(request.args.keys() - set(known)):
         raise BadRequest(f"There is no parameter {unknown[0]}; this address takes {', '.join(known)}.")

@@ -1,8 +1,10 @@
 """The page as a WSGI application. It only reads."""
 
+import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import date
+from functools import partial
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Request, Response
@@ -10,20 +12,26 @@ from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.routing import Map, Rule
 from werkzeug.utils import redirect
 
-from corrwatch.archive.facts import LAST_DAY
-from corrwatch.clock import DAY, SECOND, to_date, to_datetime, to_day
+from corrwatch.archive.facts import FIRST_DAY
+from corrwatch.clock import DAY, MINUTE, SECOND, to_date, to_datetime, to_day
 from corrwatch.page import api
 from corrwatch.page.assets import Document, assets
 from corrwatch.page.cache import PageCache
+from corrwatch.page.cards import event_time, watch_card
 from corrwatch.page.day import day_page, matrix_figures, open_day
 from corrwatch.page.history import ReadingHistory, chart_figures
+from corrwatch.page.notices import notice_page
 from corrwatch.page.overview import overview
+from corrwatch.page.wording import moment, score_stat
+from corrwatch.records import Score
 from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 from corrwatch.visual.rendering import templates
 
-RECENT_ALERTS = 30
-DAYS_KEPT = 32
+RECENT_ALERTS = 10
+PAGES_KEPT = 32
+_CARD_DAYS = 366
+_RANGES = {"3 months": 92, "1 year": 366, "5 years": 1827}
 
 # plotly cannot draw without inline styles, and makes heatmaps into images. Neither can reach another host.
 _POLICY = (
@@ -39,6 +47,8 @@ _ROUTES = Map(
     Rule(path, endpoint=method, methods=["GET"])
     for path, method in {
         "/": "front",
+        "/watch/<name>": "watch",
+        "/alerts": "alerts",
         "/history/<name>": "history",
         "/day/<name>/<when>": "day",
         "/runbook": "runbook",
@@ -60,8 +70,10 @@ class _Page:
     def __init__(self, view: ServiceView) -> None:
         self._view = view
         self._histories = PageCache[ReadingHistory](len(view.watches))
-        self._plots = PageCache[Document](len(view.watches))
-        self._days = PageCache[Document](DAYS_KEPT)
+        self._last_years = PageCache[ReadingHistory](len(view.watches))
+        self._plots = PageCache[Document](PAGES_KEPT)
+        self._days = PageCache[Document](PAGES_KEPT)
+        self._alerts = PageCache[Document](PAGES_KEPT)
         self._front = PageCache[Document](1)
         self._templates = templates("corrwatch.page")
         self._templates.globals |= {
@@ -69,8 +81,13 @@ class _Page:
             "catalogue": view.settings.catalogue,
             "watches": view.settings.watches,
             "assets": assets,
+            "event_time": partial(event_time, view),
+            "score_stat": score_stat,
+            "Score": Score,
+            # A tab that stays open loads afresh when another service takes this one's address.
+            "service_id": secrets.token_hex(4),
         }
-        self._templates.filters |= {"date": to_date, "datetime": to_datetime}
+        self._templates.filters |= {"date": to_date, "datetime": to_datetime, "moment": moment}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
@@ -87,34 +104,62 @@ class _Page:
         if request.path.startswith("/api/") and error.code in (400, 404):
             return api.json_document({"error": error.description}).respond(request, status=error.code)
         if error.code in (400, 404):
-            page = self._render("missing.html", "../" * (request.path.count("/") - 1), why=error.description)
+            root = "../" * (request.path.count("/") - 1)
+            page = self._render("missing.html", root, heading=error.name.capitalize(), why=error.description)
             return page.respond(request, status=error.code)
         return Response.force_type(error.get_response())
 
     def front(self, request: Request) -> Response:
-        now = time.time_ns()
-
         def build() -> Document:
-            histories = {name: self._history(name) for name in self._view.watches}
+            histories = {name: self._last_year(name) for name in self._view.watches}
             recent = self._view.archive.alerts.recent(RECENT_ALERTS)
-            return self._render("front.html", "", page=overview(self._view, histories, now), recent=recent)
+            return self._render("front.html", "", page=overview(self._view, histories), recent=recent)
 
-        return self._front.get("/", now // SECOND, build).respond(request)
+        return self._front.get("/", time.time_ns() // SECOND, build).respond(request)
+
+    def watch(self, request: Request, name: str) -> Response:
+        watch, history = self._watch(name), self._last_year(name)
+        card = watch_card(self._view, watch, history, self._view.active_alerts())
+        latest = card.current.latest
+        page = self._render(
+            "watch.html",
+            "../",
+            watch=watch,
+            card=card,
+            recent=self._view.archive_of(watch).alerts.between()[::-1][:RECENT_ALERTS],
+            ranges={label: to_date(latest.day - days) for label, days in _RANGES.items()} if latest else {},
+            asked=_range_asked(request),
+        )
+        return page.respond(request)
 
     def history(self, request: Request, name: str) -> Response:
-        """The front page's plots of one watch. They are apart since they are large and change seldom."""
-        watch, history = self._watch(name), self._history(name)
+        """The plots of a watch's page. They are apart since they are large and change seldom."""
+        watch, history, days = self._watch(name), self._history(name), api.days_asked(request)
 
         def build() -> Document:
-            latest = history.before(LAST_DAY)
+            shown = history.between(*days)
+            latest = int(shown.days[-1]) if len(shown.days) else None
             opened = None if latest is None else open_day(self._view, watch, latest)
-            charts = chart_figures(watch.kind.presentation, history)
-            matrices = matrix_figures(opened) if opened else []
+            charts = sorted(watch.kind.presentation.charts, key=lambda chart: not chart.alert)
             return self._render(
-                "history.html", "", watch=watch, latest=latest, charts=charts, matrices=matrices
+                "history.html",
+                "../",
+                watch=watch,
+                latest=latest,
+                charts=chart_figures(charts, shown, self._view.settings),
+                matrices=matrix_figures(opened) if opened else [],
             )
 
-        return self._plots.get(name, history.version, build).respond(request)
+        return self._plots.get((name, days), history.version, build).respond(request)
+
+    def alerts(self, request: Request) -> Response:
+        def build() -> Document:
+            return self._render("record.html", "", page=notice_page(self._view, request))
+
+        versions = [status.version for status in self._view.watches.values()]
+        # The minute is part of it, since an episode can end by the clock alone.
+        version = *versions, self._raised(), time.time_ns() // MINUTE
+        return self._alerts.get(request.query_string, version, build).respond(request)
 
     def day(self, request: Request, name: str, when: str) -> Response:
         watch, history = self._watch(name), self._history(name)
@@ -126,12 +171,15 @@ class _Page:
             day = latest.day if latest else time.time_ns() // DAY
         else:
             day = _parse_day(when)
+        mutes = [mute for mute in self._view.mutes() if mute.watch == name]
 
         def build() -> Document:
             page = day_page(self._view, watch, history, day)
-            return self._render("day.html", "../../", watch=watch, day=day, history=history, page=page)
+            return self._render("day.html", "../../", watch=watch, day=day, page=page, mutes=mutes)
 
-        return self._days.get((name, day), history.version, build).respond(request)
+        return self._days.get((name, day), (history.version, self._raised(name), *mutes), build).respond(
+            request
+        )
 
     def runbook(self, request: Request) -> Response:
         up = {active.entry.name for active in self._view.active_alerts()}
@@ -163,8 +211,29 @@ class _Page:
             name, version, lambda: ReadingHistory.read(self._view.archive_of(watch), watch, version)
         )
 
+    def _last_year(self, name: str) -> ReadingHistory:
+        """Enough for a card, so that the front page does not read decades of every watch."""
+        watch, version = self._watch(name), self._view.watches[name].version
+        archive = self._view.archive_of(watch)
+
+        def read() -> ReadingHistory:
+            first = latest.day - _CARD_DAYS if (latest := archive.records.latest()) else FIRST_DAY
+            return ReadingHistory.read(archive, watch, version, first)
+
+        return self._last_years.get(name, version, read)
+
+    def _raised(self, name: str | None = None) -> Hashable:
+        """The notices that are up. Raising and clearing them changes no watch's version."""
+        up = self._view.archive.alerts.up()
+        return tuple((one.watch, one.alert.name, one.alert.time) for one in up if name in (None, one.watch))
+
     def _render(self, template: str, root: str, **values: object) -> Document:
         return Document.of(self._templates.get_template(template).render(root=root, **values))
+
+
+def _range_asked(request: Request) -> dict[str, str]:
+    api.days_asked(request)
+    return {name: request.args[name] for name in ("from", "to") if request.args.get(name)}
 
 
 def _parse_day(text: str) -> int:

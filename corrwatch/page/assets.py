@@ -10,6 +10,7 @@ from werkzeug.http import generate_etag
 from corrwatch.visual.rendering import plotly_js, static_text
 
 _FOREVER = "public, max-age=31536000, immutable"
+_SCRIPTS = ("days.js", "live.js")
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Document:
 @cache
 def assets() -> dict[str, Document]:
     """By file name. Built on the first visit, so a service that nobody looks at does not pay for them."""
-    style = static_text("theme.css") + static_text("page.css", "corrwatch.page")
-    script = static_text("plots.js") + static_text("live.js", "corrwatch.page")
+    style = static_text("theme.css") + static_text("plots.css") + static_text("page.css", "corrwatch.page")
+    script = static_text("plots.js") + "".join(static_text(name, "corrwatch.page") for name in _SCRIPTS)
     return {
         "plotly.js": Document.of(plotly_js(), "text/javascript"),
         "page.js": Document.of(script, "text/javascript"),

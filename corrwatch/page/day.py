@@ -1,18 +1,21 @@
-"""One past day: its matrix against the baseline, what moved, how complete its data was, and days like it."""
+"""One day: its matrix against the baseline, what moved, how complete its data was, and days like it."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corrwatch.archive.alerts import Logged
-from corrwatch.clock import to_date
+from corrwatch.archive.facts import FIRST_DAY
+from corrwatch.archive.records import Dated
+from corrwatch.clock import DAY, to_date
 from corrwatch.markets.presentation import DayView, Presentation
 from corrwatch.page.history import ReadingHistory, chart_figures
-from corrwatch.records import Reading, Record
+from corrwatch.page.wording import score_stat
+from corrwatch.records import Reading, Record, Score
 from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 from corrwatch.visual.figure import Figure
@@ -28,12 +31,16 @@ _OPENER = ThreadPoolExecutor(1, thread_name_prefix="page")
 @dataclass(frozen=True)
 class DayPage:
     record: Record | None
+    previous: int | None
+    next: int | None
     alerts: Sequence[Logged]
+    earlier_alerts: Sequence[Logged]
+    """The last notices of the episodes that opened on an earlier day and were still up."""
     stats: Sequence[Stat]
     matrices: Sequence[Figure]
     movers: Figure | None
     context: Sequence[Figure]
-    """The watch's indicator around the day."""
+    """The watch's indicators around the day."""
     coverage: Sequence[tuple[str, float]]
     """The least complete first."""
     tables: Sequence[Table]
@@ -50,16 +57,32 @@ def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int)
     reading = record.reading if record else Reading()
     around = history.between(day - _CONTEXT_DAYS, day + _CONTEXT_DAYS)
     tables = [_similar(info, history, opened)] if opened and opened.similar else []
+    alerts = archive.alerts.between(day, day)
+    carried = {(one.alert, one.opened) for one in reading.episodes if one.ends > day * DAY}
+    carried -= {(one.alert.name, one.episode) for one in alerts}
+    earlier = history.between(FIRST_DAY, day - 1).notices
+    last_told = {one.alert.name: one for one in earlier if (one.alert.name, one.episode) in carried}
+    stops = _stops(history, archive.records.newest(1))
+    indicators = [*info.indicators.values()] or [info.main_chart]
     return DayPage(
         record,
-        archive.alerts.between(day, day),
+        max((stop for stop in stops if stop < day), default=None),
+        min((stop for stop in stops if stop > day), default=None),
+        alerts,
+        list(last_told.values()),
         list(_stats(info, reading)),
         matrix_figures(opened) if opened else [],
         _movers(opened) if opened and opened.movers else None,
-        chart_figures(info, around, marks={"this day": to_date(day)})[:1],
+        chart_figures(indicators, around, view.settings, marks={"this day": to_date(day)}),
         sorted(opened.coverage.items(), key=lambda item: item[1]) if opened else [],
         tables,
     )
+
+
+def _stops(history: ReadingHistory, newest: Sequence[Dated]) -> set[int]:
+    """Where Previous and Next lead: the days with a reading or a notice, and the open day."""
+    noticed = (one.day for one in history.notices if one.day is not None)
+    return {*history.days.tolist(), *noticed, *(one.day for one in newest if not one.closed)}
 
 
 def matrix_figures(opened: DayView) -> list[Figure]:
@@ -85,16 +108,21 @@ def _largest(cells: NDArray[np.float64]) -> float:
 
 
 def _stats(info: Presentation, reading: Reading) -> Iterator[Stat]:
-    """Each chart's headline value on this day, with its other values beneath."""
-    for chart in info.charts:
-        headline, *others = chart.lines
-        if headline in reading.values:
-            rest = [
-                f"{chart.lines[key]} {display(reading.values[key])}"
-                for key in others
-                if key in reading.values
-            ]
-            yield Stat(chart.title, reading.values[headline], ", ".join(rest))
+    """Each chart's headline value on this day: against its threshold, or with its other values beneath."""
+    for chart in sorted(info.charts, key=lambda chart: not chart.alert):
+        score, value = reading.scores.get(chart.alert), reading.values.get(chart.headline)
+        if score and value == score.value:
+            yield score_stat(chart, score)
+        elif score and value is None:
+            yield score_stat(replace(chart, title=f"{chart.title}, as last measured"), score)
+        elif score and value is not None:
+            # The score is that of the day's last bar, and the reading has one for the whole day.
+            whole_day = replace(chart, title=f"{chart.title}, {chart.lines[chart.headline]}")
+            yield score_stat(whole_day, Score(float(value), score.threshold))
+        elif value is not None:
+            others = [(legend, reading.values.get(key)) for key, legend in chart.lines.items()][1:]
+            rest = (f"{legend} {display(other)}" for legend, other in others if other is not None)
+            yield Stat(chart.title, value, ", ".join(rest))
 
 
 def _movers(opened: DayView) -> Figure:
@@ -106,7 +134,7 @@ def _movers(opened: DayView) -> Figure:
 
 
 def _similar(info: Presentation, history: ReadingHistory, opened: DayView) -> Table:
-    key, legend = next(iter(info.charts[0].lines.items()))
+    key, legend = info.main_chart.headline, info.main_chart.title.lower()
     headlines = dict(zip(history.days.tolist(), history.columns[key].tolist(), strict=True))
     rows = [
         (Link(str(to_date(day)), str(to_date(day))), distance, headlines.get(day))

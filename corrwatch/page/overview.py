@@ -1,135 +1,91 @@
-"""The front page's two questions: is anything unusual now, and can I trust that?"""
+"""The front page's question: is anything wrong, for which watch, and since when?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
-from connectors.rows import Tally
-from corrwatch.adoption import advice
-from corrwatch.alerts.catalogue import Severity
-from corrwatch.archive.intake import Reject
-from corrwatch.clock import DAY, to_date
+from corrwatch.page.cards import Concern, Finding, WatchCard, alert_finding, watch_card
 from corrwatch.page.history import ReadingHistory
-from corrwatch.page.sparkline import Stroke, sparkline
-from corrwatch.records import Need
-from corrwatch.settings.watches import Watch
-from corrwatch.status import MarketStatus, State
-from corrwatch.view import Active, Current, ServiceView
+from corrwatch.page.wording import Tone, gravest, gravity
+from corrwatch.view import ServiceView
 
-Tone = Literal["good", "waiting"] | Severity
-
-_STALE_AFTER = 10 * DAY  # Longer than a weekly step, or any run of holidays.
-_DAYS_BEHIND = 2
+_MOST_NAMED = 3
 
 
-class Remark(NamedTuple):
-    """A few words, and the colour to say them in."""
-
+class Verdict(NamedTuple):
     tone: Tone
     text: str
 
 
-@dataclass(frozen=True)
-class WatchCard:
-    watch: Watch
-    current: Current
-    status: MarketStatus
-    state: Remark
-    doubts: Sequence[str]
-    """Why this watch's silence might mean nothing."""
-    lacks: Sequence[Need]
-    strokes: Sequence[Stroke]
-    tally: Tally
-    rejects: Sequence[Reject]
+class Group(NamedTuple):
+    """The watches of which the same is to be said."""
+
+    tone: Tone
+    label: str
+    cards: Sequence[WatchCard]
 
 
 @dataclass(frozen=True)
 class Overview:
-    verdict: Remark
-    trust: Sequence[Remark]
-    active: Sequence[Active]
-    """The gravest first."""
+    verdict: Verdict
+    groups: Sequence[Group]
+    service: Sequence[Finding]
+    """The alerts of the service itself."""
     cards: Sequence[WatchCard]
+    """The gravest first."""
 
 
-def overview(view: ServiceView, histories: dict[str, ReadingHistory], now: int) -> Overview:
-    active = sorted(view.active_alerts(), key=lambda one: -get_args(Severity).index(one.severity))
+def overview(view: ServiceView, histories: Mapping[str, ReadingHistory]) -> Overview:
+    active = view.active_alerts()
     cards = [
-        _card(view, view.settings.watches[name], history, active, now) for name, history in histories.items()
+        watch_card(view, watch, histories[name], active) for name, watch in view.settings.watches.items()
     ]
-    doubts = [Remark("warning", f"{card.watch.title}: {doubt}") for card in cards for doubt in card.doubts]
-    warming = [
-        Remark("waiting", f"{card.watch.title}: {'warming up' if card.current.needs else 'no data yet'}.")
-        for card in cards
-        if card.lacks or not card.current.latest
-    ]
-    trust = [*doubts, *warming] or [Remark("good", "Every watch is warmed up, and its readings are current.")]
-    return Overview(_verdict(active, cards), trust, active, cards)
+    cards.sort(key=lambda card: (-gravity(card.tone) if card.findings else 0, not card.is_armed))
+    service = [alert_finding(one) for one in active if one.entry.scope == "service"]
+    return Overview(_verdict(cards, service), list(_groups(cards)), service, cards)
 
 
-def _verdict(active: Sequence[Active], cards: Sequence[WatchCard]) -> Remark:
-    if len(active) == 1:
-        return Remark(active[0].severity, active[0].entry.title)
-    if active:
-        return Remark(active[0].severity, f"{len(active)} alerts are up")
-    if not any(_is_armed(card.current) for card in cards):
-        return Remark("waiting", "Warming up")
-    if any(card.doubts for card in cards):
-        return Remark("warning", "No alert, but check the data")
-    return Remark("good", "No alert is up")
+def _verdict(cards: Sequence[WatchCard], service: Sequence[Finding]) -> Verdict:
+    """It is green only if every watch is armed, calm and current."""
+    tones = [*(card.tone for card in cards), *(finding.tone for finding in service)]
+    tone = gravest(tones)
+    stressed = [card for card in cards if card.has(Concern.ALERT) or card.has(Concern.STRESS)]
+    blind = [card for card in cards if card.has(Concern.BLIND)]
+    grave = [card for card in stressed if card.tone != "info"]
+    parts = [finding.text for finding in service]
+    if len(shown := grave or stressed) == 1:
+        first = next(one for one in shown[0].findings if one.concern in (Concern.ALERT, Concern.STRESS))
+        parts.append(f"{shown[0].watch.title}: {first.text}")
+    elif shown:
+        parts.append(f"{_named(shown, cards)} {'need attention' if grave else 'have changed'}")
+    if blind:
+        parts.append(f"{_named(blind, cards)} {'is' if len(blind) == 1 else 'are'} blind")
+    if parts:
+        return Verdict(tone, "; ".join(parts))
+    if any(card.findings for card in cards):
+        return Verdict(tone, "No alert, but check the data")
+    if unarmed := [card for card in cards if not card.is_armed]:
+        if len(unarmed) == len(cards):
+            return Verdict(tone, "Warming up" if any(card.current.needs for card in cards) else "No data yet")
+        verb = "is" if len(unarmed) == 1 else "are"
+        return Verdict(tone, f"No alert is up, but {_named(unarmed, cards)} {verb} not armed yet")
+    return Verdict(tone, "No alert is up")
 
 
-def _is_armed(current: Current) -> bool:
-    return any(score.threshold is not None for score in current.scores.values())
+def _named(some: Sequence[WatchCard], cards: Sequence[WatchCard]) -> str:
+    if len(some) > _MOST_NAMED:
+        return f"{len(some)} of {len(cards)} watches"
+    *others, last = (card.watch.title for card in some)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
-def _card(
-    view: ServiceView, watch: Watch, history: ReadingHistory, active: Sequence[Active], now: int
-) -> WatchCard:
-    current = view.current(watch)
-    own = [one for one in active if one.concerns(watch)]
-    doubts = list(_doubts(view, watch, current, own, now))
-    if alarm := next((one for one in own if not one.entry.operational), None):
-        state = Remark(alarm.severity, "alert")
-    elif doubts:
-        state = Remark("warning", "check the data")
-    elif _is_armed(current):
-        state = Remark("good", "watching")
-    else:
-        state = Remark("waiting", "warming up" if current.needs else "no data yet")
-    intake = view.archive.market(watch.market.name).intake
-    return WatchCard(
-        watch,
-        current,
-        view.markets[watch.market.name],
-        state,
-        doubts,
-        lacks=[need for need in current.needs if not need.met],
-        strokes=sparkline(watch.kind.presentation.charts[0], history),
-        tally=intake.tally(),
-        rejects=intake.rejects(),
-    )
-
-
-def _doubts(
-    view: ServiceView, watch: Watch, current: Current, own: Sequence[Active], now: int
-) -> Iterator[str]:
-    status = view.watches[watch.name]
-    market = view.markets[watch.market.name]
-    if status.readiness and status.readiness.state is State.BLIND:
-        yield f"it is blind. {status.readiness.cause}"
-    elif status.failure:
-        yield "measuring fails; the service's log says why."
-    elif market.lag is None:
-        yield market.trouble or "the broker is not answering."
-    if status.waiting_periods() >= _DAYS_BEHIND:
-        yield f"{status.waiting_periods():,} days are still to be measured."
-    elif current.latest and not view.replay and now - current.latest.until > _STALE_AFTER:
-        yield f"the newest reading is of {to_date(current.latest.day)}."
-    yield from (
-        f"{one.entry.title}." for one in own if one.entry.operational and one.entry.name != "watch_blind"
-    )
-    for entry in watch.kind.alerts:
-        if watch.severity(entry) is None:
-            yield f"{entry.name} is switched off."
-    yield from advice(view.archive, watch)
+def _groups(cards: Sequence[WatchCard]) -> Iterator[Group]:
+    found = sorted(((one, card) for card in cards for one in card.findings), key=lambda pair: pair[0].rank)
+    for label in dict.fromkeys(one.label for one, _ in found):
+        alike = [(one, card) for one, card in found if one.label == label]
+        named = {card.watch.name: card for _, card in alike}
+        yield Group(alike[0][0].tone, label.capitalize(), list(named.values()))
+    if muted := [card for card in cards if card.mutes]:
+        yield Group("waiting", "Muted", muted)
+    if unarmed := [card for card in cards if not card.is_armed]:
+        yield Group("waiting", "Not armed yet", unarmed)

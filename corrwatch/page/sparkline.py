@@ -1,4 +1,4 @@
-"""The small plot on a market's card. It is plain SVG, so it shows before plotly has loaded."""
+"""The small plot on a watch's row. It is plain SVG, so it shows before plotly has loaded."""
 
 from dataclasses import dataclass
 

@@ -29,7 +29,7 @@ from corrwatch.visual.figure import (
     state_colour,
 )
 
-Style = Literal["line", "line+points", "points", "steps", "threshold", "reference", "alerts"]
+Style = Literal["line", "line+points", "points", "steps", "threshold", "reference", "alerts", "minor alerts"]
 
 _STYLES: dict[Style, Spec] = {
     "line": {"mode": "lines", "line": {"width": 1.6}},
@@ -38,13 +38,22 @@ _STYLES: dict[Style, Spec] = {
     "steps": {"mode": "lines", "line": {"width": 1.6, "shape": "hv"}},
     "threshold": {"mode": "lines", "line": {"width": 1.3, "dash": "dot", "color": THRESHOLD}},
     "reference": {"mode": "lines", "line": {"width": 1.3, "dash": "dash", "color": MUTED}},
-    "alerts": {"mode": "markers", "marker": {"size": 8, "symbol": "diamond", "color": ALERT}},
+    "alerts": {
+        "mode": "markers",
+        "meta": "alerts",
+        "marker": {"size": 9, "symbol": "diamond", "color": ALERT, "line": {"color": INK, "width": 0.7}},
+    },
+    "minor alerts": {
+        "mode": "markers",
+        "meta": "alerts",
+        "marker": {"size": 4.5, "color": "var(--card)", "line": {"color": INK, "width": 0.8}},
+    },
 }
 
 
 @dataclass(frozen=True)
 class Series:
-    """A named run of points. The styles "threshold", "reference" and "alerts" bring their own colours."""
+    """A named run of points. The styles of yardsticks and alerts bring their own colours."""
 
     name: str
     x: Values
@@ -180,9 +189,18 @@ def bars(
 
 
 def timeline(
-    title: str, days: Values, states: Values, *, count: int | None = None, **options: Unpack[Options]
+    title: str,
+    days: Values,
+    states: Values,
+    *,
+    count: int | None = None,
+    over: Sequence[Series] = (),
+    **options: Unpack[Options],
 ) -> Figure:
-    """Which of the states 1..count held on each day: a lane for each state, and a bar for each stay in it."""
+    """Which of the states 1..count held on each day: a lane for each state, and a bar for each stay in it.
+
+    The series in `over` are drawn on top, with states as their y.
+    """
     dates, labels = np.asarray(days, "datetime64[D]"), np.asarray(states, int)
     count = count or int(labels.max(initial=1))
     first = np.flatnonzero(np.diff(labels, prepend=0))
@@ -201,18 +219,21 @@ def timeline(
                 "x": (ends - begins)[stays].astype("timedelta64[ms]").astype(int).tolist(),
                 "customdata": lengths[stays].tolist(),
                 "width": 0.7,
+                "showlegend": False,
+                "meta": "stays",
                 # The outline keeps a stay of one day visible among twelve years.
                 "marker": {"color": colour, "line": {"color": colour, "width": 0.6}},
-                "hovertemplate": "State %{y} from %{base|%Y-%m-%d}<br>days: %{customdata}<extra></extra>",
+                "hovertemplate": "%{y} from %{base|%Y-%m-%d}<br>days: %{customdata}<extra></extra>",
             }
         )
+    traces += [trace for one in over for trace in _traces(one, INK)]
     layout = {
         "barmode": "overlay",
-        "showlegend": False,
+        "showlegend": bool(over),
         "xaxis": {"type": "date", "showgrid": False},
         "yaxis": {"dtick": 1, "range": [0.4, count + 0.6], "fixedrange": True, "tickprefix": "state "},
     }
-    return assemble(title, traces, layout, options, size="wide", height=90 + 26 * count)
+    return assemble(title, traces, layout, options, size="wide", height=90 + 26 * count + 20 * bool(over))
 
 
 def small_multiples(

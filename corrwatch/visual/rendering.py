@@ -54,7 +54,7 @@ def render_report(report: Report, provenance: Sequence[str] = (), *, simulated: 
             sections=list(report.sections()),
             provenance=provenance,
             simulated=simulated,
-            style=static_text("theme.css"),
+            style=static_text("theme.css") + static_text("plots.css"),
             scripts=scripts,
             script_sources=" ".join(map(_inline_source, scripts)),
         )

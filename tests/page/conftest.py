@@ -5,9 +5,9 @@ from tests.page.service import FIRST, measure, service_view
 
 
 @pytest.fixture
-def tab(browser):
+def tab(browser, request):
     """A browser tab. A script error, a dialog or a breach of the content security policy fails the test."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page = browser.new_page(**getattr(request, "param", {"viewport": {"width": 1280, "height": 900}}))
     page.set_default_timeout(120_000)
     faults = []
     page.on("pageerror", faults.append)

@@ -1,6 +1,8 @@
 import gzip
+import html
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,62 +10,25 @@ import httpx
 import pytest
 from werkzeug.test import Client
 
+from corrwatch.clock import DAY, HOUR
 from corrwatch.listener import listening
+from corrwatch.notify.mutes import Mute, set_mute
 from corrwatch.page.app import make_app
+from corrwatch.records import Reading, Record
 from grafana.catalogue import CATALOGUE
-from tests.page.service import FIRST, SCRIPT, StandIn, measure, raise_alert, reject_row, service_view
-from tests.support.servers import free_port
-
-
-def get(view, path="/", **options):
-    return Client(make_app(view)).get(path, **options)
-
-
-def verdict(view):
-    tone, text = re.search(r'<h1><span class="dot (\w+)"></span> (.*)</h1>', get(view).text).groups()
-    return tone, text
-
-
-def test_an_empty_service_says_where_it_waits_for_rows(empty):
-    assert verdict(empty) == ("waiting", "Warming up")
-    assert "fx.quotes" in get(empty).text
-    assert "Nothing has been measured" in get(empty, "/day/fx/latest").text
-    assert "data-figure" not in get(empty, "/history/fx").text
-
-
-def test_warm_up_says_what_it_lacks_and_shows_no_number(empty):
-    measure(empty, FIRST, have=12)
-    assert verdict(empty) == ("waiting", "Warming up")
-    assert "12 of 60 complete days" in get(empty).text
-    assert "<strong>0" not in get(empty).text
-
-
-def test_the_verdict_follows_the_gravest_alert(view):
-    assert verdict(view) == ("good", "No alert is up")
-    raise_alert(view, FIRST + 25)
-    assert verdict(view) == ("warning", "FX correlations are unusual")
-    raise_alert(view, FIRST + 25, "fx_volatility_shock")
-    assert verdict(view) == ("critical", "2 alerts are up")
-
-
-@pytest.mark.parametrize(
-    ("market", "watch", "options", "reason"),
-    [
-        ({"lag": None}, {}, {}, "the broker is not answering"),
-        ({}, {"failure": ZeroDivisionError()}, {}, "measuring fails"),
-        ({}, {"waiting_periods": lambda: 40}, {}, "40 days are still to be measured"),
-        ({}, {}, {"fx": {"include": ["EUR/USD", "EUR/PLN"]}}, "names EUR/PLN, for which fx has no facts"),
-        ({}, {}, {"replay": False}, "the newest reading is of 2020-03-27"),
-        ({}, {}, {"alerts": {"severity": {"fx_anomaly": "off"}}}, "fx_anomaly is switched off"),
-    ],
+from tests.page.service import (
+    FIRST,
+    SCRIPT,
+    StandIn,
+    get,
+    measure,
+    raise_alert,
+    reject_row,
+    service_view,
+    with_books,
+    words,
 )
-def test_silence_that_cannot_be_trusted_is_not_shown_as_calm(view, market, watch, options, reason):
-    view = service_view(view.archive, **{"replay": True, **options})
-    view.archive.memos("fx").put("roster", {"EUR/USD": FIRST})
-    vars(view.markets["fx"]).update(market)
-    vars(view.watches["fx"]).update(watch)
-    assert verdict(view) == ("warning", "No alert, but check the data")
-    assert reason in get(view).text
+from tests.support.servers import free_port
 
 
 @pytest.mark.parametrize("path", ["/", "/day/fx/latest", "/runbook"])
@@ -81,6 +46,69 @@ def test_previous_and_next_skip_days_without_a_reading(view):
     assert neighbours("latest") == {"prev": "2020-03-26"}
     assert neighbours("0001-01-01") == {"next": "2020-03-02"}
 
+    raise_alert(view, FIRST + 6)
+    assert neighbours("2020-03-06")["next"] == neighbours("2020-03-09")["prev"] == "2020-03-08"
+    view.archive.watch("fx").records.put(Record(FIRST + 28, (FIRST + 28) * DAY + HOUR, False, Reading()))
+    assert neighbours("latest")["next"] == "2020-03-30"
+
+
+def test_a_day_words_its_scores_as_its_kind_declares(view):
+    measure(view, FIRST + 28, 30.0004, state=5)
+    shown = words(get(view, "/day/fx/latest"))
+    assert "State5 of 5stress" in shown and "Anomaly30.0004above its threshold of 30" in shown
+
+
+def test_a_daily_alert_is_found_under_the_date_that_it_shows(view):
+    raise_alert(view, FIRST + 15)
+    for path in ("/", "/watch/fx", "/day/fx/2020-03-17", "/alerts?from=2020-03-17&to=2020-03-17"):
+        assert "2020-03-17 24:00" in get(view, path).text and "2020-03-18 00:00" not in get(view, path).text
+
+
+def test_the_record_is_filtered_paged_and_downloaded_whole(view):
+    view = with_books(view, 1)
+    for day in range(FIRST - 120, FIRST):
+        raise_alert(view, day, live=False)
+    raise_alert(view, FIRST - 400, "fx_volatility_shock", watch="book0", live=False)
+
+    def days(query):
+        return re.findall(r'href="day/(\w+/[\d-]+)"', get(view, f"/alerts?{query}").text)
+
+    assert len(days("")) == 100 and days("page=2")[-2:] == ["fx/2019-11-03", "book0/2019-01-27"]
+    assert days("watch=BOOK0&alert=&from=&to=") == days("alert=fx_volatility_shock") == ["book0/2019-01-27"]
+    assert days("from=2020-02-29") == ["fx/2020-03-01", "fx/2020-02-29"]
+    download = re.search(r'href="([^"]*)" download', get(view, "/alerts?watch=fx&page=2").text)[1]
+    assert len(get(view, f"/{html.unescape(download)}").text.splitlines()) == 1 + 120
+    assert "Last alert 2019-01-27" in words(get(view))
+
+
+@pytest.mark.parametrize(
+    ("path", "why"),
+    [
+        ("/alerts?wach=fx", "no parameter wach"),
+        ("/alerts?page=x", "a number from 1 up"),
+        ("/alerts?from=2020-03-02&to=2020-01-01", "after its end"),
+        ("/watch/fx?from=March", "as dates"),
+    ],
+)
+def test_a_wrong_filter_is_explained(view, path, why):
+    response = get(view, path)
+    assert response.status_code == 400
+    assert why in response.text
+
+
+def test_the_front_page_opens_no_day_and_loads_no_plots(view, monkeypatch):
+    monkeypatch.setattr(StandIn, "view_day", None)
+    front = get(with_books(view, 19)).text
+    assert len(re.findall(r'<li id="', front)) == 20
+    assert not re.search("plotly|data-figure|data-part", front)
+
+
+def test_a_mute_shows_wherever_its_watch_does(view):
+    now = time.time_ns()
+    set_mute(view.settings.data_dir, Mute("fx", "fx_anomaly", now, now + HOUR, SCRIPT))
+    for path in ("/", "/watch/fx", "/day/fx/latest"):
+        assert f"for fx_anomaly: {SCRIPT}" in words(get(view, path))
+
 
 def test_the_runbook_has_an_anchor_for_every_alert(view):
     assert set(re.findall(r'<article id="(\w+)"', get(view, "/runbook").text)) == set(CATALOGUE)
@@ -89,6 +117,8 @@ def test_the_runbook_has_an_anchor_for_every_alert(view):
 @pytest.mark.parametrize(
     ("path", "why"),
     [
+        ("/watch/gold", "nothing called gold"),
+        ("/alerts?alert=fx_anomly", "Did you mean fx_anomaly"),
         ("/day/gold/latest", "nothing called gold"),
         ("/day/fx/2020-02-30", "2020-02-30 is not a date"),
         ("/day/fx/latest?date=//elsewhere.invalid", "is not a date"),
@@ -106,7 +136,7 @@ def test_the_page_only_reads(view):
     assert Client(make_app(view)).post("/").status_code == 405
 
 
-@pytest.mark.parametrize("path", ["/", "/history/fx", "/day/fx/latest"])
+@pytest.mark.parametrize("path", ["/", "/watch/fx", "/alerts", "/history/fx", "/day/fx/latest"])
 def test_names_from_a_feed_are_escaped(view, path):
     raise_alert(view, FIRST + 25)
     reject_row(view)
@@ -116,7 +146,7 @@ def test_names_from_a_feed_are_escaped(view, path):
 
 
 def test_scripts_are_compressed_and_cached_for_good(view):
-    address = re.search(r'src="(static/plotly.js.*?)"', get(view).text)[1]
+    address = re.search(r'src="../(static/plotly.js.*?)"', get(view, "/watch/fx").text)[1]
     response = get(view, f"/{address}", headers={"Accept-Encoding": "gzip"})
     assert "immutable" in response.headers["Cache-Control"]
     assert gzip.decompress(response.data) == get(view, f"/{address}").data

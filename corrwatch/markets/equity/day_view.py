@@ -1,4 +1,4 @@
-"""One past session, as the page shows it."""
+"""One session, as the page shows it."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +17,17 @@ from corrwatch.markets.presentation import DayView, Mover
 
 MOST_ROWS, MOVERS, SIMILAR = 60, 6, 5
 SESSIONS_SEARCHED = 1260
+_OF_AN_EPOCH = {"mean_correlation", "provisional_mean_correlation"}
 
 
 def view_day(archive: WatchArchive, settings: EquitySettings, day: int) -> DayView | None:
-    """The epoch that ends on this day, beside the one that ended as it began."""
+    """The epoch that ends on this day, beside the one that ended as it began.
+
+    An open session shows too, with the latest prices as its closes, since an alert can lead there.
+    """
     q, exchange = settings.epoch, Exchange(settings.exchange)
     record = archive.records.get(day)
-    if record is None or "symbols" not in record.reading.values:
+    if record is None or not {*record.reading.values, *record.reading.live} & _OF_AN_EPOCH:
         return None
     earlier = archive.records.before(day, SESSIONS_SEARCHED)
     known = [*map(DatedReturns.of, [*earlier, record])]

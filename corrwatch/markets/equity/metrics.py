@@ -1,7 +1,7 @@
 """How the stock market appears in the exports, the metrics and the page."""
 
 from corrwatch.markets import book
-from corrwatch.markets.equity.catalogue import STRESS
+from corrwatch.markets.equity.catalogue import STRESS, TURBULENCE
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
 PRESENTATION = Presentation(
@@ -48,7 +48,8 @@ PRESENTATION = Presentation(
         Chart(
             "Market state",
             {"state": "state"},
-            "States are numbered by rising mean correlation. Each quarter's refit can renumber them.",
+            "States are numbered by rising mean correlation, and the top one is stress. "
+            "Each quarter's refit can renumber them.",
             states=True,
             alert=STRESS,
         ),
@@ -56,6 +57,7 @@ PRESENTATION = Presentation(
             "Turbulence",
             {"turbulence": "turbulence", "turbulence_threshold": "threshold"},
             "How far each close's returns lie from what the past year allows. Most days are under 1.",
+            alert=TURBULENCE,
         ),
         Chart("Mean correlation", {"mean_correlation": "mean correlation"}),
         Chart(

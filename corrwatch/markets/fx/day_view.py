@@ -85,8 +85,10 @@ def _paths(day: DaySummary) -> dict[str, Floats]:
 
 
 def _mover(name: str, detail: str, day: int, path: Floats) -> Mover:
+    """The path starts just before its first move, so that a Sunday's closed hours take no room."""
     ends = (day * BARS_PER_DAY + np.arange(1, len(path) + 1)) * BAR_NS
-    return Mover(name, detail, ends.astype("datetime64[ns]"), path)
+    start = max(int(np.argmax(path != 0)) - 1, 0)
+    return Mover(name, detail, ends[start:].astype("datetime64[ns]"), path[start:])
 
 
 def _coverage(day: DaySummary, expected: tuple[str, ...], week: TradingWeek) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """How the FX market shows in the exports, the metrics and the page."""
 
 from corrwatch.markets import book
+from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
 
 PRESENTATION = Presentation(
@@ -50,11 +51,13 @@ PRESENTATION = Presentation(
             "Correlation anomaly",
             {"mahalanobis": "score", "threshold": "threshold"},
             "How far each day's correlations lie from those of the year before it.",
+            alert=ANOMALY,
         ),
         Chart(
             "Turbulence",
             {"turbulence": "daily peak", "turbulence_threshold": "threshold"},
             "How far the returns of a few hours lay from what the usual correlations allow.",
+            alert=SHOCK,
         ),
         Chart(
             "Size of moves",

@@ -1,6 +1,7 @@
 """XRP's export columns, gauges and charts."""
 
 from corrwatch.markets.presentation import Chart, Gauge, Presentation
+from corrwatch.markets.xrp.catalogue import RHO_DROP
 
 THRESHOLD = "rho_ratio_threshold"
 """The key of a reading's values that holds the alert's threshold, for the ratio's chart."""
@@ -31,6 +32,8 @@ CHARTS = (
         "ρ₁¹ over its null",
         {"rho_ratio": "ρ₁¹ / null", THRESHOLD: "threshold"},
         "Lower is worse: the alert opens under the threshold, and 1 means no structure.",
+        alert=RHO_DROP,
+        lower_is_worse=True,
     ),
     Chart(
         "Regular nodes and their communities",

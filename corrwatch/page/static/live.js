@@ -1,24 +1,36 @@
-// Keeps the page up to date in place, and opens a day from a plot or the date picker.
+// Keeps the page up to date in place.
 "use strict";
 
 (() => {
   const PAUSE_MS = 3000;
   const PATIENCE_MS = 10000;
-  const DOUBLE_CLICK_MS = 350;
   const versions = new WeakMap();
   let lastAnswer = new Date();
 
+  /** What makes a node the same one after an update. A link never turns into one to another place. */
+  function keyOf(node) {
+    if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
+    const { id, dataset, nodeName } = node;
+    const plot = node.matches("figure, [data-figure]") && (node.ariaLabel ?? node.querySelector("h3").textContent);
+    return `${nodeName} ${id || dataset.key || node.getAttribute("href") || plot || node.classList[0]}`;
+  }
+
   /** Makes the children of `old` equal to those of `fresh`, touching only what differs. */
   function patchChildren(old, fresh) {
-    const wanted = [...fresh.childNodes];
-    wanted.forEach((node, index) => {
-      const present = old.childNodes[index];
-      if (!present) old.append(node);
-      else if (present.nodeName === node.nodeName && present.className === node.className) patch(present, node);
-      else if (present.dataset?.figure && node.dataset?.figure) patch(present, node);
-      else { discard(present); present.replaceWith(node); }
-    });
-    for (const extra of [...old.childNodes].slice(wanted.length)) { discard(extra); extra.remove(); }
+    const served = [...old.childNodes].filter((node) => !node.classList?.contains("plot-tools"));
+    const spare = Map.groupBy(served, keyOf);
+    const pairs = [...fresh.childNodes].map((node) => [spare.get(keyOf(node))?.shift(), node]);
+    for (const extra of [...spare.values()].flat()) {
+      plots.discard(extra);
+      extra.remove();
+    }
+    let next = old.firstChild;
+    for (const [present, node] of pairs) {
+      while (next?.classList?.contains("plot-tools")) next = next.nextSibling;
+      if (present && present === next) next = next.nextSibling;
+      else old.insertBefore(present ?? node, next);
+      if (present) patch(present, node);
+    }
   }
 
   function patch(old, fresh) {
@@ -35,11 +47,6 @@
     if (!old.dataset.figure && !old.dataset.part) patchChildren(old, fresh);
   }
 
-  function discard(node) {
-    if (node.dataset?.figure) Plotly.purge(node);
-    node.querySelectorAll?.("[data-figure]").forEach((plot) => Plotly.purge(plot));
-  }
-
   /** Brings an element up to date with the <main> at `url`. The browser's cache makes no change a 304. */
   async function refresh(element, url) {
     const response = await fetch(url, { cache: "no-cache", signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -47,10 +54,16 @@
     const text = await response.text();
     const version = response.headers.get("ETag");
     if (version && version === versions.get(element)) return;
-    versions.set(element, version);
     const page = new DOMParser().parseFromString(text, "text/html");
+    // Another service has other banners, watches and scripts, and nothing of it belongs under ours.
+    const { service } = page.documentElement.dataset;
+    if (!service) throw new Error("Something other than corrwatch answers.");
+    if (service !== document.documentElement.dataset.service) return location.reload();
+    versions.set(element, version);
+    const focused = document.activeElement;
     patchChildren(element, page.querySelector("main"));
-    if (page.title) document.title = page.title;
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+    if (!element.dataset.part) document.title = page.title;
   }
 
   async function refreshParts() {
@@ -64,7 +77,7 @@
 
   function showContact(answering) {
     document.body.classList.toggle("stale", !answering);
-    document.getElementById("lost").hidden = answering;
+    document.querySelector(".lost").hidden = answering;
     if (answering) lastAnswer = new Date();
     else document.title = "Not answering · corrwatch";
     for (const time of document.querySelectorAll(".last-answer")) {
@@ -82,7 +95,7 @@
     for (;;) {
       await new Promise((resume) => setTimeout(resume, PAUSE_MS));
       try {
-        await refresh(main, location.pathname);
+        await refresh(main, location.pathname + location.search);
         showContact(true);
       } catch {
         versions.delete(main);
@@ -94,17 +107,5 @@
     }
   }
 
-  addEventListener("plotted", ({ target }) => {
-    if (!target.dataset.opens) return;
-    // A click waits to see whether it is half of the double click that zooms out.
-    let pending;
-    target.on("plotly_click", ({ event, points: [point] }) => {
-      clearTimeout(pending);
-      if (event.detail > 1) return;
-      const day = point.data.base ? point.data.base[point.pointNumber] : point.x;
-      pending = setTimeout(() => location.assign(target.dataset.opens + day.slice(0, 10)), DOUBLE_CLICK_MS);
-    });
-    target.on("plotly_doubleclick", () => clearTimeout(pending));
-  });
   addEventListener("DOMContentLoaded", follow);
 })();

@@ -35,8 +35,11 @@ const plots = (() => {
       heatmap: [{ colorbar: { thickness: 8, outlinewidth: 0, len: 0.8, xpad: 4, tickfont: { size: 10 } } }],
     },
   };
-  const config = { displaylogo: false, showTips: false, modeBarButtons: [["toImage", "resetViews"]] };
+  // plotly's own toolbar lies over the plot, and no keyboard reaches it.
+  const config = { displayModeBar: false, showTips: false };
+  const touch = matchMedia("(pointer: coarse)");
   const drawn = new WeakMap();
+  const held = new WeakSet(); // Plots that a finger zooms or turns.
 
   /** A copy with the theme's present colours in place of their names. */
   function themed(json) {
@@ -61,20 +64,112 @@ const plots = (() => {
     if (element.clientWidth < 420 && data.every((trace) => trace.type === "scatter")) {
       layout.xaxis = { nticks: Math.floor(element.clientWidth / 75) + 1, tickangle: 0, automargin: "bottom", ...layout.xaxis };
     }
-    // On a touch screen, dragging must scroll the page.
-    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+    // On a touch screen, dragging must scroll the page until the reader asks for more.
+    if (touch.matches) Object.assign(layout, dragging(layout, held.has(element)));
+    // Where a click opens a day, the page names the markers itself.
+    for (const trace of data) if (trace.meta === "alerts" && element.dataset.opens) trace.hoverinfo = "skip";
     const first = !drawn.has(element);
     drawn.set(element, element.dataset.figure);
     await Plotly.react(element, data.map(complete), layout, config);
-    if (first) {
+    const table = element.parentNode?.querySelector(":scope > .plot-tools table");
+    table?.replaceWith(tableOf(element));
+    if (first && element.isConnected) {
       resizer.observe(element);
-      element.dispatchEvent(new Event("plotted", { bubbles: true }));
+      element.after(tools(element));
+    }
+  }
+
+  function dragging({ scene }, on) {
+    return scene ? { scene: { ...scene, dragmode: on && "turntable" }, dragmode: on && "turntable" } : { dragmode: on && "zoom" };
+  }
+
+  /** A name as it was before `literal` in encoding.py hid it from plotly. */
+  function text(value) {
+    return typeof value === "string" && value.includes("&") ? new DOMParser().parseFromString(value, "text/html").body.textContent : value;
+  }
+
+  /** What a plot shows, as a header and rows. */
+  function rowsOf(element) {
+    const { data, layout } = JSON.parse(element.dataset.figure);
+    const title = (axis, otherwise) => (layout.scene ?? layout)[`${axis}axis`]?.title?.text ?? otherwise;
+    const [{ meta, z }] = data;
+    if (meta?.rows) return [["", ...meta.columns], ...z.map((row, index) => [meta.rows[index], ...row])];
+    if (meta === "stays") {
+      const stays = data.flatMap(({ base = [], y, customdata }) => base.map((day, index) => [day, y[index], customdata[index]]));
+      return [["from", "state", "days"], ...stays.sort()];
+    }
+    const traces = data.filter((trace) => trace.hoverinfo !== "skip");
+    const [along, across] = data[0].orientation === "h" ? "yx" : "xy";
+    if (layout.scene || traces.some((trace) => new Set(trace[along]).size < trace[along].length)) {
+      const axes = layout.scene ? [..."xyz"] : [..."xy"];
+      const points = traces.flatMap((trace) => trace.x.map((_, index) => [trace.name, ...axes.map((axis) => trace[axis][index]), trace.hovertext?.[index]]));
+      return [["series", ...axes.map((axis) => title(axis, axis)), "note"], ...points];
+    }
+    const columns = traces.map((trace) => {
+      const values = (trace.meta === "alerts" && trace.hovertext) || trace[across];
+      return new Map(trace[along].map((key, index) => [key, values[index]]));
+    });
+    const keys = [...new Set(traces.flatMap((trace) => trace[along]))];
+    const dated = /^\d{4}-\d\d-\d\d/.test(keys[0]);
+    if (dated) keys.sort();
+    return [[title(along, dated ? "date" : ""), ...traces.map(({ name }) => name)], ...keys.map((key) => [key, ...columns.map((column) => column.get(key))])];
+  }
+
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  function tableOf(element) {
+    const table = make("table", { ariaLabel: element.ariaLabel });
+    table.append(...rowsOf(element).map((cells, row) => {
+      const line = make("tr");
+      line.append(...cells.map((cell, column) => make(row && column ? "td" : "th", { textContent: text(cell) ?? "", scope: row ? "row" : "col" })));
+      return line;
+    }));
+    return table;
+  }
+
+  /** Text that a spreadsheet would run as a formula gets a ' before it, as in `corrwatch export`. */
+  function saveCsv(element) {
+    const field = (cell) => (typeof cell === "string" ? `"${text(cell).replace(/^[=+\-@\t\r']/, "'$&").replaceAll('"', '""')}"` : cell);
+    const lines = rowsOf(element).map((cells) => `${cells.map(field).join(",")}\n`);
+    const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+    make("a", { href, download: `${element.ariaLabel}.csv` }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  /** The buttons under a plot, and the place for its table. */
+  function tools(element) {
+    const bar = make("div", { className: "plot-tools", role: "group", ariaLabel: `Tools for ${element.ariaLabel}` });
+    const box = make("div", { className: "scroll", tabIndex: 0, hidden: true });
+    const button = (textContent, act) => bar.appendChild(make("button", { textContent, onclick: act }));
+    const toggle = (label, act) => {
+      const made = button(label, () => act((made.ariaPressed = `${made.ariaPressed === "false"}`) === "true"));
+      made.ariaPressed = "false";
+    };
+    const redraw = () => draw(element).catch(reportError);
+    if (touch.matches) toggle(element.layout.scene ? "Turn" : "Zoom", (on) => (held[on ? "add" : "delete"](element), redraw()));
+    button("Reset", () => (Plotly.purge(element), redraw()));
+    toggle("Table", (on) => {
+      box.hidden = !on;
+      box.replaceChildren(on ? tableOf(element) : "");
+    });
+    button("CSV", () => saveCsv(element));
+    button("Image", () => Plotly.downloadImage(element, { filename: element.ariaLabel, scale: 2 }));
+    bar.append(box);
+    return bar;
+  }
+
+  /** Lets go of the plots in a node that is about to be removed. */
+  function discard(node) {
+    for (const element of [node, ...(node.querySelectorAll?.("[data-figure]") ?? [])].filter((one) => drawn.has(one))) {
+      resizer.unobserve(element);
+      element.parentNode.querySelector(":scope > .plot-tools")?.remove();
+      Plotly.purge(element);
     }
   }
 
   const resizer = new ResizeObserver((entries) => {
     for (const { target, contentRect } of entries) {
-      const { width, height } = target.querySelector(".main-svg").getBoundingClientRect();
+      const { width, height } = target.querySelector(".main-svg")?.getBoundingClientRect() ?? contentRect;
       const misfit = Math.abs(width - contentRect.width) + Math.abs(height - contentRect.height);
       if (contentRect.width && misfit > 2) Plotly.Plots.resize(target);
     }
@@ -86,7 +181,7 @@ const plots = (() => {
     const stale = elements.filter((element) => force || drawn.get(element) !== element.dataset.figure);
     for (const element of stale) element.style.height = `${JSON.parse(element.dataset.figure).height}px`;
     for (const element of stale) {
-      await draw(element).catch(reportError);
+      if (element.isConnected) await draw(element).catch(reportError);
       await new Promise((resume) => setTimeout(resume));
     }
     document.documentElement.dataset.drawn = "";
@@ -94,5 +189,5 @@ const plots = (() => {
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawAll({ force: true }));
   addEventListener("DOMContentLoaded", () => drawAll());
-  return { drawAll };
+  return { drawAll, discard, text };
 })();
