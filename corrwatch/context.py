@@ -32,13 +32,17 @@ class Standing:
     """Such as `the highest since 2018-02-05`."""
 
     @property
+    def rank(self) -> int | None:
+        """The percentile from 0 to 100, rounded down so that only a record is the 100th."""
+        return None if self.percentile is None else int(100 * self.percentile)
+
+    @property
     def sentence(self) -> str:
         """
         >>> Standing("x", "turbulence", 3.214, 0.997, "the highest since 2018-02-05").sentence
         'turbulence 3.21 (percentile 99, the highest since 2018-02-05)'
         """
-        # Rounded down, so that only a record is the 100th.
-        rank = None if self.percentile is None else f"percentile {int(100 * self.percentile)}"
+        rank = None if self.rank is None else f"percentile {self.rank}"
         remarks = ", ".join(filter(None, [rank, self.extreme]))
         return f"{self.name} {self.value:.3g}" + (f" ({remarks})" if remarks else "")
 

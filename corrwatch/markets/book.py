@@ -31,6 +31,7 @@ CHART = Chart(
         "stressed_volatility": "in stress",
     },
     "Over a year, as a share of capital.",
+    format=".1%",
 )
 
 _NAMED = 3

@@ -31,6 +31,8 @@ class Chart:
     alert: str = ""
     """The alert whose score the headline is. While that is past its threshold, the watch is not calm."""
     lower_is_worse: bool = False
+    format: str = ""
+    """How its values are written, such as `.1%`."""
 
     @property
     def headline(self) -> str:

@@ -12,13 +12,15 @@ from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.routing import Map, Rule
 from werkzeug.utils import redirect
 
-from corrwatch.archive.facts import FIRST_DAY
+from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
 from corrwatch.clock import DAY, MINUTE, SECOND, to_date, to_datetime, to_day
+from corrwatch.markets.book import without_risk
 from corrwatch.page import api
 from corrwatch.page.assets import Document, assets
 from corrwatch.page.cache import PageCache
 from corrwatch.page.cards import event_time, watch_card
-from corrwatch.page.day import day_page, matrix_figures, open_day
+from corrwatch.page.context import ReadingContext
+from corrwatch.page.day import context_of, day_page, matrix_figures, open_day
 from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.page.notices import notice_page
 from corrwatch.page.overview import overview
@@ -31,6 +33,7 @@ from corrwatch.visual.rendering import templates
 RECENT_ALERTS = 10
 PAGES_KEPT = 32
 _CARD_DAYS = 366
+_CONTEXT_SECONDS = 0.15
 _RANGES = {"3 months": 92, "1 year": 366, "5 years": 1827}
 
 # plotly cannot draw without inline styles, and makes heatmaps into images. Neither can reach another host.
@@ -71,6 +74,7 @@ class _Page:
         self._view = view
         self._histories = PageCache[ReadingHistory](len(view.watches))
         self._last_years = PageCache[ReadingHistory](len(view.watches))
+        self._contexts = PageCache[ReadingContext | None](len(view.watches))
         self._plots = PageCache[Document](PAGES_KEPT)
         self._days = PageCache[Document](PAGES_KEPT)
         self._alerts = PageCache[Document](PAGES_KEPT)
@@ -87,7 +91,12 @@ class _Page:
             # A tab that stays open loads afresh when another service takes this one's address.
             "service_id": secrets.token_hex(4),
         }
-        self._templates.filters |= {"date": to_date, "datetime": to_datetime, "moment": moment}
+        self._templates.filters |= {
+            "date": to_date,
+            "datetime": to_datetime,
+            "moment": moment,
+            "without_risk": without_risk,
+        }
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
@@ -113,7 +122,14 @@ class _Page:
         def build() -> Document:
             histories = {name: self._last_year(name) for name in self._view.watches}
             recent = self._view.archive.alerts.recent(RECENT_ALERTS)
-            return self._render("front.html", "", page=overview(self._view, histories), recent=recent)
+            page = overview(self._view, histories)
+            # A context takes a watch's whole history. Those that do not fit come with a later poll.
+            deadline = time.monotonic() + _CONTEXT_SECONDS
+            contexts = {
+                name: self._context(name) if time.monotonic() < deadline else self._contexts.last(name)
+                for name in (card.watch.name for card in page.cards)
+            }
+            return self._render("front.html", "", page=page, contexts=contexts, recent=recent)
 
         return self._front.get("/", time.time_ns() // SECOND, build).respond(request)
 
@@ -126,6 +142,7 @@ class _Page:
             "../",
             watch=watch,
             card=card,
+            context=self._context(name),
             recent=self._view.archive_of(watch).alerts.between()[::-1][:RECENT_ALERTS],
             ranges={label: to_date(latest.day - days) for label, days in _RANGES.items()} if latest else {},
             asked=_range_asked(request),
@@ -148,6 +165,7 @@ class _Page:
                 latest=latest,
                 charts=chart_figures(charts, shown, self._view.settings),
                 matrices=matrix_figures(opened) if opened else [],
+                context=context_of(self._view, watch, latest, opened) if latest and opened else None,
             )
 
         return self._plots.get((name, days), history.version, build).respond(request)
@@ -221,6 +239,11 @@ class _Page:
             return ReadingHistory.read(archive, watch, version, first)
 
         return self._last_years.get(name, version, read)
+
+    def _context(self, name: str) -> ReadingContext | None:
+        """That of the newest reading."""
+        read = partial(context_of, self._view, self._watch(name), LAST_DAY, None)
+        return self._contexts.get(name, self._view.watches[name].version, read)
 
     def _raised(self, name: str | None = None) -> Hashable:
         """The notices that are up. Raising and clearing them changes no watch's version."""

@@ -27,6 +27,10 @@ class PageCache(Generic[Value]):
         self._entries: OrderedDict[Hashable, _Entry[Value]] = OrderedDict()
         self._building = threading.Lock()
 
+    def last(self, key: Hashable) -> Value | None:
+        """The value that was built last, of whatever version."""
+        return entry.value if (entry := self._entries.get(key)) else None
+
     def get(self, key: Hashable, version: Hashable, build: Callable[[], Value]) -> Value:
         """The value for this version of its inputs, or an older one that is still resting."""
         entry = self._entries.get(key)

@@ -9,6 +9,7 @@ from corrwatch.adoption import advice
 from corrwatch.archive.alerts import Logged
 from corrwatch.clock import DAY, to_date
 from corrwatch.notify.mutes import Mute
+from corrwatch.page.context import book_stat
 from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
 from corrwatch.page.wording import Tone, gravest, gravity, moment, score_stat
@@ -59,7 +60,7 @@ class WatchCard:
     findings: Sequence[Finding]
     """The gravest first."""
     scores: Sequence[tuple[Stat, bool]]
-    """Each charted alert's score, and whether that is past its threshold."""
+    """Each charted alert's score, and whether that is past its threshold; then a book's volatility."""
     strokes: Sequence[Stroke]
     last_notice: Logged | None
     mutes: Sequence[Mute]
@@ -105,12 +106,15 @@ def watch_card(
     scored = [
         (chart, score) for name, chart in info.indicators.items() if (score := current.scores.get(name))
     ]
+    scores = [(score_stat(chart, score), chart.is_past(score)) for chart, score in scored]
+    if current.latest and (book := book_stat(current.latest.reading)):
+        scores.append((book, False))
     return WatchCard(
         watch,
         current,
         view.watches[watch.name].readiness,
         findings,
-        scores=[(score_stat(chart, score), chart.is_past(score)) for chart, score in scored],
+        scores,
         strokes=sparkline(info.main_chart, history),
         last_notice=next((one for one in reversed(history.notices) if one.status != "retracted"), None),
         mutes=[mute for mute in view.mutes() if mute.watch == watch.name],

@@ -13,6 +13,7 @@ from corrwatch.archive.facts import FIRST_DAY
 from corrwatch.archive.records import Dated
 from corrwatch.clock import DAY, to_date
 from corrwatch.markets.presentation import DayView, Presentation
+from corrwatch.page.context import ReadingContext
 from corrwatch.page.history import ReadingHistory, chart_figures
 from corrwatch.page.wording import score_stat
 from corrwatch.records import Reading, Record, Score
@@ -26,6 +27,7 @@ from corrwatch.visual.tables import Link, Stat, Table, display
 _CONTEXT_DAYS = 183
 # Opening a day can read years of records, and malloc keeps that much for every thread that has ever done so.
 _OPENER = ThreadPoolExecutor(1, thread_name_prefix="page")
+_READER = ThreadPoolExecutor(1, thread_name_prefix="page")  # Apart, so that the front page waits for no day.
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,22 @@ class DayPage:
     stats: Sequence[Stat]
     matrices: Sequence[Figure]
     movers: Figure | None
-    context: Sequence[Figure]
+    charts: Sequence[Figure]
     """The watch's indicators around the day."""
     coverage: Sequence[tuple[str, float]]
     """The least complete first."""
-    tables: Sequence[Table]
+    similar: Table | None
+    context: ReadingContext | None
 
 
 def open_day(view: ServiceView, watch: Watch, day: int) -> DayView | None:
     return _OPENER.submit(watch.kind.view_day, view.archive_of(watch), watch.settings, day).result()
+
+
+def context_of(view: ServiceView, watch: Watch, day: int, opened: DayView | None) -> ReadingContext | None:
+    """That of the last reading up to this day."""
+    readings = _READER.submit(view.archive_of(watch).records.readings, last=day).result()
+    return ReadingContext.of(watch.kind.presentation, readings, opened) if readings else None
 
 
 def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int) -> DayPage:
@@ -56,7 +65,6 @@ def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int)
     opened = open_day(view, watch, day) if record else None
     reading = record.reading if record else Reading()
     around = history.between(day - _CONTEXT_DAYS, day + _CONTEXT_DAYS)
-    tables = [_similar(info, history, opened)] if opened and opened.similar else []
     alerts = archive.alerts.between(day, day)
     carried = {(one.alert, one.opened) for one in reading.episodes if one.ends > day * DAY}
     carried -= {(one.alert.name, one.episode) for one in alerts}
@@ -75,7 +83,8 @@ def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int)
         _movers(opened) if opened and opened.movers else None,
         chart_figures(indicators, around, view.settings, marks={"this day": to_date(day)}),
         sorted(opened.coverage.items(), key=lambda item: item[1]) if opened else [],
-        tables,
+        _similar(info, history, opened) if opened and opened.similar else None,
+        context_of(view, watch, day, opened) if reading.values else None,
     )
 
 
@@ -121,8 +130,10 @@ def _stats(info: Presentation, reading: Reading) -> Iterator[Stat]:
             yield score_stat(whole_day, Score(float(value), score.threshold))
         elif value is not None:
             others = [(legend, reading.values.get(key)) for key, legend in chart.lines.items()][1:]
-            rest = (f"{legend} {display(other)}" for legend, other in others if other is not None)
-            yield Stat(chart.title, value, ", ".join(rest))
+            rest = (
+                f"{legend} {display(other, chart.format)}" for legend, other in others if other is not None
+            )
+            yield Stat(chart.title, display(value, chart.format), ", ".join(rest))
 
 
 def _movers(opened: DayView) -> Figure:

@@ -96,7 +96,11 @@ def chart_figures(
         if chart.states:
             figures.append(timeline(chart.title, days.astype("datetime64[D]"), values, over=marked, **own))
         else:
-            shape: Options = {"size": "wide" if chart.alert else "half", "height": 240}
+            shape: Options = {
+                "size": "wide" if chart.alert else "half",
+                "height": 240,
+                "y_format": chart.format,
+            }
             drawn = _line_series(chart, history.between(days[0], LAST_DAY))
             figures.append(lines(chart.title, [*drawn, *marked], **(shape | own)))
     return figures

@@ -49,6 +49,8 @@ class Options(TypedDict, total=False):
     """A sentence under the title on how to read the plot."""
     x_title: str
     y_title: str
+    y_format: str
+    """Such as `.1%`."""
     log_x: bool
     log_y: bool
     levels: Mapping[str, float]
@@ -93,6 +95,8 @@ def assemble(
         "yaxis": layout.get("yaxis", {}) | _axis(options.get("y_title"), options.get("log_y", False)),
         "shapes": [*layout.get("shapes", ()), *rules],
     }
+    if spec := options.get("y_format"):
+        layout["yaxis"] |= {"tickformat": spec, "hoverformat": spec}
     return Figure(
         title,
         traces,

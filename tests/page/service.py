@@ -44,6 +44,7 @@ def view_day(archive, settings, day):
 class StandIn(Kind):
     presentation = Presentation(
         columns=("score",),
+        headlines={"score": "anomaly"},
         gauges=(Gauge("nowcast", "The score so far."),),
         charts=(
             Chart("Anomaly", {"score": "score", "threshold": "threshold"}, alert="fx_anomaly"),
@@ -72,12 +73,12 @@ def with_books(view, count):
     return view
 
 
-def measure(view, day, score=None, *, state=1, have=60, unit="complete days", watch="fx"):
+def measure(view, day, score=None, *, state=1, have=60, unit="complete days", watch="fx", **more):
     """Store a day: with a reading if it has a score, and otherwise as one of warm-up."""
     needs = (Need("reading", have, 60, unit),)
     reading = Reading(needs=needs)
     if score is not None:
-        values = {"score": score, "threshold": 30.0, "state": state}
+        values = {"score": score, "threshold": 30.0, "state": state, **more}
         scores = {"fx_anomaly": Score(score, 30.0), "fx_volatility_shock": Score(state, 5)}
         reading = Reading(values, scores=scores, needs=needs, notes=(SCRIPT,))
     view.archive.watch(watch, "fx").records.put(Record(day, (day + 1) * DAY, True, reading))

@@ -103,6 +103,20 @@ def test_the_front_page_opens_no_day_and_loads_no_plots(view, monkeypatch):
     assert not re.search("plotly|data-figure|data-part", front)
 
 
+def test_the_book_and_the_context_show_wherever_their_watch_does(view):
+    for day in range(28, 58):
+        measure(view, FIRST + day, 10.0, basket_return=0.01, basket_volatility=0.2)
+    measure(view, FIRST, 10.0, basket_return=0.01, basket_volatility=0.2)
+    book = {"portfolio_volatility": 0.31, "usual_portfolio_volatility": 0.12, "correlation_effect": 0.07}
+    measure(view, FIRST + 58, 25.0, **book)
+    for path in ("/", "/watch/fx", "/day/fx/latest"):
+        shown = words(get(view, path))
+        assert "31.0%" in shown and "12.0%" in shown and "the highest on record" in shown
+    for path in ("/history/fx", "/day/fx/latest"):
+        assert "5 days 1 +5.1% (+5.1%) 20.0% (20.0%)" in words(get(view, path))
+    assert "on record" not in get(view, "/day/fx/2020-04-28").text
+
+
 def test_a_mute_shows_wherever_its_watch_does(view):
     now = time.time_ns()
     set_mute(view.settings.data_dir, Mute("fx", "fx_anomaly", now, now + HOUR, SCRIPT))
