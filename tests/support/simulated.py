@@ -23,6 +23,8 @@ SPANS = {
     "equity": (date(2020, 1, 2), date(2021, 9, 30)),
     "xrp": (date(2021, 1, 4), date(2021, 5, 23)),
 }
+# The franc is in two pairs, so that its planted shock is no lone jump.
+PAIRS = ("AUD/NZD", "AUD/USD", "EUR/CHF", "EUR/GBP", "USD/CHF")
 QUICK = {"xrp": {"step_days": 7, "members": 2, "rounds": 2}}
 QUICK_ENVIRONMENT = {f"{market}__{key}": value for market in QUICK for key, value in QUICK[market].items()}
 
@@ -31,7 +33,7 @@ QUICK_ENVIRONMENT = {f"{market}__{key}": value for market in QUICK for key, valu
 def days_of(market):
     """One table for each day that has rows."""
     first, last = SPANS[market]
-    options = {"pairs": import_module("connectors.simulator.fx").PAIRS[:5]} if market == "fx" else {}
+    options = {"pairs": PAIRS} if market == "fx" else {}
     simulation = import_module(f"connectors.simulator.{market}").simulate(first, last, **options)
     tables = (simulation.rows(first + timedelta(offset)) for offset in range((last - first).days + 1))
     return [table for table in tables if len(table)]
