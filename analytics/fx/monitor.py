@@ -186,8 +186,11 @@ def threshold(latest_first: Iterable[float | None], quantile: float, rules: Rule
     >>> threshold([4.0, None, 1.0, 2.0, 9.0], 0.75, Rules(threshold_days=3, min_threshold_days=3))
     3.0
     """
-    # A backtest calls this for each day and setting, and on so few values NumPy takes five times as long.
-    scores = sorted(islice(filter(None, latest_first), rules.threshold_days))
+    return ranked_threshold(sorted(islice(filter(None, latest_first), rules.threshold_days)), quantile, rules)
+
+
+def ranked_threshold(scores: Sequence[float], quantile: float, rules: Rules) -> float | None:
+    """The same, of scores that are in order already. A backtest calls it for each day and setting."""
     if len(scores) < rules.min_threshold_days:
         return None
     below, part = divmod(quantile * (len(scores) - 1), 1)

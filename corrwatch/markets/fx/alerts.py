@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from analytics.fx.calendar import BAR_NS, BARS_PER_DAY
 from analytics.fx.cleaning import SUSPECT_JUMP
-from analytics.fx.monitor import DaySummary, MeasuredDay, threshold
+from analytics.fx.monitor import DaySummary, MeasuredDay, ranked_threshold
 from analytics.fx.rules import Rules
 from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
+from corrwatch.alerts.steps import telling_steps
 from corrwatch.clock import DAY, HOUR
 from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK, SUSPECT_PRICES
 from corrwatch.markets.fx.events import News
 from corrwatch.markets.fx.records import COMPLETE_DAYS, record_of
 from corrwatch.markets.fx.stories import anomaly_story, drivers, shock_story, suspect_story
 from corrwatch.markets.fx.summaries import summary_of
+from corrwatch.markets.fx.trailing import TrailingScores
 from corrwatch.records import Need, Record, Score
 
 ESCALATION = 1.5
@@ -49,25 +50,26 @@ class FxAlerts:
 
     def __init__(self, rules: Rules, news: News) -> None:
         self._rules, self._news, self._shock_rule = rules, news, shock_rule(rules)
+        self._past = TrailingScores(_THRESHOLDS, rules.threshold_days)
 
     def judged(self, record: Record, earlier: Sequence[Record]) -> Record:
         """The record with its thresholds, its alerts' warm-up, its notices and its episodes."""
         rules, reading, day = self._rules, record.reading, summary_of(record)
-        counted = [values for before in reversed(earlier) if (values := before.reading.values)]
+        (past := self._past).slide_to(earlier)
         quantiles = rules.anomaly_quantile, rules.shock_quantile, rules.shock_quantile
-        history: dict[str, list[Any]] = {
-            key: [one[key] for one in counted if key in one] for key in _THRESHOLDS
+        limits = {
+            key: ranked_threshold(past.ranked[key], q, rules)
+            for key, q in zip(_THRESHOLDS, quantiles, strict=True)
         }
-        limits = {key: threshold(history[key], q, rules) for key, q in zip(history, quantiles, strict=True)}
 
         values = {key: value for key, value in reading.values.items() if key not in _THRESHOLDS.values()}
         values |= {_THRESHOLDS[key]: limit for key, limit in limits.items() if limit and key in values}
-        so_far = {key: len(scores) + (key in values) for key, scores in history.items()}
+        so_far = {key: past.counts[key] + (key in values) for key in _THRESHOLDS}
         reading = structs.replace(
             reading,
             values=values,
             scores=dict(_scores(day, limits["mahalanobis"], limits["turbulence"])),
-            needs=self._needs(reading.needs[0], len(counted) + bool(values), so_far),
+            needs=self._needs(reading.needs[0], past.counted_days + bool(values), so_far),
         )
         before = earlier[-1] if earlier else None
         observed = {
@@ -104,17 +106,19 @@ class FxAlerts:
     def _anomalies(
         self, day: DaySummary, before: Record | None, limit: float | None
     ) -> Iterator[Observation]:
-        """Each open bar, with the day's own score at midnight; nothing on a day that cannot matter."""
+        """The open bars, with the day's own score at midnight; nothing on a day that cannot matter."""
         limit, nowcasts, week = limit or np.inf, day.nowcasts, self._rules.week
         early_limit = self._rules.nowcast_factor * limit
         past = (nowcasts.scores > early_limit) & ~nowcasts.holed
         closing = day.anomaly if day.anomaly and day.anomaly.distance > limit else None
-        if before and any(
-            one.alert == ANOMALY and one.ends > before.until for one in before.reading.episodes
-        ):
+        carried = before.reading.episodes if before else ()
+        up = next((one for one in reversed(carried) if one.alert == ANOMALY), None)
+        calm = 0
+        if before and up and up.ends > before.until:
             # Days without quotes count towards the clearing time too.
             if unseen := week.open_bars_between(before.until // BAR_NS, day.day):
                 yield Observation(day.day * DAY, 0, limit, False, lambda: Story(""), steps=unseen)
+            calm = up.calm_steps + unseen
         elif not (closing or past.any()):
             return
 
@@ -122,10 +126,11 @@ class FxAlerts:
             cause = nowcasts.causes[max(high for high in nowcasts.causes if high <= bar)]
             return anomaly_story(cause, True, time, self._news)
 
-        scores, above = nowcasts.scores.tolist(), past.tolist()
-        for bar in np.flatnonzero(week.open_bars(day.day)[: len(past) - bool(closing)]).tolist():
-            time = _end(day, bar)
-            yield Observation(time, scores[bar], early_limit, above[bar], partial(story, bar, time))
+        bars = np.flatnonzero(week.open_bars(day.day)[: len(past) - bool(closing)])
+        for step, gone in telling_steps(ANOMALY_RULE, past[bars], calm, also=[len(bars) - 1]):
+            time = _end(day, bar := int(bars[step]))
+            score, told = float(nowcasts.scores[bar]), partial(story, bar, time)
+            yield Observation(time, score, early_limit, bool(past[bar]), told, steps=gone)
         if closing:
             time = (day.day + 1) * DAY
             told = partial(anomaly_story, closing.cause, False, time, self._news)
