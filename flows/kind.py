@@ -1,6 +1,6 @@
 """What a kind's flow file declares: how its rows become facts, and how its facts are measured."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -16,6 +16,7 @@ from connectors.rows import Decoded, Rows
 from corrwatch.archive import WatchArchive
 from corrwatch.archive.facts import FactStore
 from corrwatch.markets.stored import Map
+from corrwatch.records import Record
 
 if TYPE_CHECKING:
     from flows.measure.watches import Watches
@@ -68,6 +69,8 @@ class Monitor(Protocol):
     @property
     def memory(self) -> int:
         """How many earlier records the steps need. Other days' facts must be reflected in these."""
+
+    def episodes(self, record: Record, earlier: Sequence[Record]) -> Record: ...
 
 
 class AwaitedRows(Protocol):

@@ -11,6 +11,7 @@ import typer
 
 from connectors.errors import InputError
 from corrwatch.cli.backfill import backfill
+from corrwatch.cli.backtest import backtest
 from corrwatch.cli.backup import backup
 from corrwatch.cli.brief import brief
 from corrwatch.cli.check import check
@@ -42,6 +43,7 @@ for command in (
     brief,
     export,
     report,
+    backtest,
     history,
     check,
     mute,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
+import shlex
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -162,6 +163,39 @@ def summarise_files(market: str, tally: Tally) -> None:
     print_summary(market, tally)
     if tally.total("rejected") and not tally.total("used"):
         raise InputError("No row could be used. The reasons are above.")
+
+
+def check_dates(start: datetime | None, end: datetime | None) -> None:
+    if start and end and start > end:
+        raise InputError(f"--from {start:%Y-%m-%d} is after --to {end:%Y-%m-%d}.")
+
+
+def check_output(path: Path | None) -> None:
+    """Before the work is done."""
+    if path and not path.parent.is_dir():
+        raise InputError(f"--output {path}: there is no folder {path.parent}.")
+
+
+def write_output(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"--output {path}: {error.strerror}.") from None
+    print(f"Wrote {path}", file=sys.stderr)
+
+
+def provenance(context: typer.Context, options: Sequence[str]) -> str:
+    """How to make a page again. `options` name their files without folders, since it gets passed around."""
+    from importlib.metadata import version
+
+    given = context.params
+    words = [f"corrwatch {context.info_name}", given["watch"]]
+    words += [
+        f"--{flag} {given[name]:%Y-%m-%d}" for flag, name in (("from", "start"), ("to", "end")) if given[name]
+    ]
+    words += [*options, *(f"--set {shlex.quote(change)}" for change in given["changes"] or ())]
+    made = f"Made by corrwatch {version('corrwatch')} on {datetime.now(UTC):%Y-%m-%d}"
+    return f"{made}, with: {' '.join(words)}"
 
 
 def print_error(error: Exception) -> None:

@@ -4,7 +4,7 @@ import inspect
 import shlex
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,12 +51,10 @@ def report(
     for name in options:
         if (owner := _OPTIONS[name][0]) != chosen.kind:
             raise InputError(f"--{name} goes with the {owner.name} report, not with {chosen.name}.")
-    if start and end and start > end:
-        raise InputError(f"--from {start:%Y-%m-%d} is after --to {end:%Y-%m-%d}.")
+    common.check_dates(start, end)
     if output is None and not as_json:
         output = Path(f"corrwatch-report-{chosen.name}.html")
-    if output and not output.parent.is_dir():
-        raise InputError(f"--output {output}: there is no folder {output.parent}.")
+    common.check_output(output)
 
     pool = ProcessPool(settings.pool_processes, threading.Event())
     request = ReportRequest(start.date() if start else None, end.date() if end else None, options, pool.map)
@@ -73,11 +71,12 @@ def report(
         if as_json:
             text = strict_json({**result.data, "caveats": result.caveats, "simulated": simulated})
         else:
-            text = render_report(result, _provenance(context, options), simulated=simulated)
+            words = [f"--{name} {shlex.quote(Path(value).name)}" for name, value in options.items()]
+            text = render_report(result, [common.provenance(context, words)], simulated=simulated)
     if output is None:
         print(text)
     else:
-        _write(output, text)
+        common.write_output(output, text)
 
 
 def _parameters() -> Iterator[inspect.Parameter]:
@@ -96,27 +95,3 @@ def _said(caveats: Sequence[str]) -> Sequence[str]:
     for caveat in caveats:
         print(caveat, file=sys.stderr)
     return caveats
-
-
-def _provenance(context: typer.Context, options: Mapping[str, Any]) -> list[str]:
-    """How to make the report again. Files go by their names alone, since a report gets passed around."""
-    from datetime import UTC, datetime
-    from importlib.metadata import version
-
-    given = context.params
-    words = ["corrwatch report", given["watch"]]
-    words += [
-        f"--{flag} {given[name]:%Y-%m-%d}" for flag, name in (("from", "start"), ("to", "end")) if given[name]
-    ]
-    words += [f"--{name} {shlex.quote(Path(value).name)}" for name, value in options.items()]
-    words += [f"--set {shlex.quote(change)}" for change in given["changes"] or ()]
-    made = f"Made by corrwatch {version('corrwatch')} on {datetime.now(UTC):%Y-%m-%d}"
-    return [f"{made}, with: {' '.join(words)}"]
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"--output {path}: {error.strerror}.") from None
-    print(f"Wrote {path}", file=sys.stderr)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from corrwatch.alerts.catalogue import Entry
     from corrwatch.archive import WatchArchive
+    from corrwatch.backtest.kind import Backtesting
     from corrwatch.markets.demo import Demo
     from corrwatch.markets.due import DueRows
     from corrwatch.markets.presentation import DayView, Presentation
@@ -79,6 +80,11 @@ class Kind:
     @property
     def build_report(self) -> Callable[[WatchArchive, Any, ReportRequest], Report]:
         declared: Callable[[WatchArchive, Any, ReportRequest], Report] = self._file("report.build").build
+        return declared
+
+    @property
+    def backtesting(self) -> Backtesting:
+        declared: Backtesting = self._file("backtest").BACKTESTING
         return declared
 
     @property

@@ -75,17 +75,19 @@ class Watch:
 
     def changed(self, assignments: Iterable[str]) -> Self:
         """This watch under the `key=value` assignments of `--set`."""
-        changes = {}
-        for assignment in assignments:
-            key, equals, value = assignment.partition("=")
-            if not equals:
-                raise InputError(f"--set {assignment}: write it as key=value.")
-            key = key.strip().lower().removeprefix(f"{self.name}.").removeprefix(f"{self.kind.name}.")
-            if key in _market_fields(self.kind):
-                raise InputError(f"--set {key}: it acts while rows are read, so it cannot change a result.")
-            changes[key] = value.strip()
+        changes = dict(map(self.assigned, assignments))
         with explaining(self.kind.settings, "--set"):
             return replace(self, settings=self.settings.changed(changes))
+
+    def assigned(self, assignment: str) -> tuple[str, str]:
+        """The setting that one of those names, and its value as text."""
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as key=value.")
+        key = key.strip().lower().removeprefix(f"{self.name}.").removeprefix(f"{self.kind.name}.")
+        if key in _market_fields(self.kind):
+            raise InputError(f"--set {key}: it acts while rows are read, so it cannot change a result.")
+        return key, value.strip()
 
 
 class WatchTable(SettingsTable):

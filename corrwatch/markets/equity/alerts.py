@@ -32,11 +32,14 @@ def turbulence_rule(settings: EquitySettings) -> EpisodeRule:
     )
 
 
+def stress_rule(settings: EquitySettings) -> EpisodeRule:
+    return EpisodeRule(STRESS, settings.stress_clear_sessions, counted=True)
+
+
 class AlertRules:
     def __init__(self, settings: EquitySettings, scores: TurbulenceScores) -> None:
         self._settings, self._scores, self._exchange = settings, scores, Exchange(settings.exchange)
-        self._turbulence = turbulence_rule(settings)
-        self._stress = EpisodeRule(STRESS, settings.stress_clear_sessions, counted=True)
+        self._turbulence, self._stress = turbulence_rule(settings), stress_rule(settings)
 
     def judged(self, record: Record, earlier: Sequence[Record]) -> Record:
         """The record with its thresholds, warm-up and episodes, in place of any that it had."""

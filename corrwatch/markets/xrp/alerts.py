@@ -19,15 +19,18 @@ from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import MOST_DRIVERS, Driver, Need, Record, Score
 
 
+def episode_rule(settings: XrpSettings) -> EpisodeRule:
+    return EpisodeRule(
+        RHO_DROP,
+        # Only the next reading can show that the ratio is back.
+        clears_after=max(settings.alert_quiet_days, settings.step_days) * DAY,
+        is_worse=lambda ratio, told: ratio <= told - settings.alert_escalation,
+    )
+
+
 class DropRule:
     def __init__(self, settings: XrpSettings) -> None:
-        self._settings = settings
-        self._episodes = EpisodeRule(
-            RHO_DROP,
-            # Only the next reading can show that the ratio is back.
-            clears_after=max(settings.alert_quiet_days, settings.step_days) * DAY,
-            is_worse=lambda ratio, told: ratio <= told - settings.alert_escalation,
-        )
+        self._settings, self._episodes = settings, episode_rule(settings)
 
     def baseline(self, record: Record, earlier: Sequence[Record]) -> list[Record]:
         """The Sundays' readings that a record is judged against.
