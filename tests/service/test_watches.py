@@ -19,7 +19,9 @@ WALLETS = sorted(days_of("xrp")[0]["source"].unique().to_pylist())
 BASKETS = [
     ("equity", {"include": [symbol.lower() for symbol in BANKS], "states": 3}),
     ("equity", {"exclude": BANKS}),
-    ("fx", {"include": PAIRS[:4], "baseline_days": 70}),
+    # A pair that is merely not included can still confirm a jump, which an excluded one cannot.
+    ("fx", {"include": PAIRS[:4], "baseline_days": 70, "lone_jump": 0}),
+    ("fx", {"exclude": PAIRS[4:]}),
     ("xrp", {"exclude": WALLETS[:3]}),
 ]
 
