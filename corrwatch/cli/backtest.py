@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import textwrap
+from io import TextIOWrapper
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -113,6 +114,8 @@ def _print_results(results: Results, *, in_detail: bool) -> None:
     """The summary comes last, where it stays in view."""
     from corrwatch.visual.tables import display
 
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has a dash or a ρ.
     if in_detail:
         for *cells, sentence in results.notices(results.trials).rows:
             print(common.printable(f"{'  '.join(map(display, cells))}: {sentence}"))
