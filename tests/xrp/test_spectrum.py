@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from analytics.xrp.drop import wallet_falls
+from analytics.xrp.drop import usual_ratios, wallet_falls
 from analytics.xrp.elements import BIN_EDGES, Distribution, element_sd, random_law, signal_rows, tensor_rows
 from analytics.xrp.ensemble import ensemble_rho
 from analytics.xrp.prices import correlation, regression
@@ -75,7 +75,7 @@ def test_the_wallets_that_leave_the_herd_are_the_drivers():
 
     before, after = np.split(np.array([panel((5, 20, 16), seed) for seed in range(8)]), 2)
     after[:, :, [3, 11, 17]] = np.random.default_rng(0).normal(size=(4, 5, 3, 16))
-    assert set(list(wallet_falls(ratios(after), [ratios(before)]))[:3]) == {"r3", "r11", "r17"}
+    assert set(list(wallet_falls(ratios(after), usual_ratios([ratios(before)])))[:3]) == {"r3", "r11", "r17"}
 
 
 def test_moments_and_histogram_of_values_added_in_pieces():

@@ -1,14 +1,15 @@
 """`xrp_rho_drop`: ρ₁¹ against its null is lower than it has been for months."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import count, islice
 from math import sqrt
 
 import numpy as np
 from msgspec import structs
 
-from analytics.xrp.drop import wallet_falls
+from analytics.xrp.drop import usual_ratios, wallet_falls
 from analytics.xrp.panel import WEEK_DAYS, is_sunday
 from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
 from corrwatch.clock import DAY
@@ -76,12 +77,12 @@ class DropRule:
 
     def _threshold(self, record: Record, baseline: Sequence[Record]) -> float:
         """The baseline's quantile, less today's standard error over the members."""
-        low = np.quantile([_ratio(one) for one in baseline], self._settings.alert_quantile)
+        low = _quantile(tuple(map(_ratio, baseline)), self._settings.alert_quantile)
         if "ratio_error" in record.arrays:
             return float(low - record.arrays["ratio_error"])
         # A record of 0.1.0 holds only the error of ρ₁¹, which is most of the ratio's.
         sd, null = (float(record.reading.values[key]) for key in ("rho_1_1_sd", "rho_1_1_null"))
-        return float(low) - sd / null / sqrt(self._settings.members)
+        return low - sd / null / sqrt(self._settings.members)
 
     def _notes(self, record: Record) -> Iterator[str]:
         small = f"A panel of {len(record.names)} wallets is too small to take part in the alert."
@@ -92,8 +93,19 @@ class DropRule:
 
 def wallet_drivers(record: Record, baseline: Sequence[Record]) -> tuple[Driver, ...]:
     """The wallets whose parts of the ratio fell most from their means over the baseline."""
-    falls = wallet_falls(_wallet_ratios(record), [_wallet_ratios(one) for one in baseline])
+    falls = wallet_falls(_wallet_ratios(record), _usual_ratios(tuple(baseline)))
     return tuple(Driver(wallet, fall) for wallet, fall in islice(falls.items(), MOST_DRIVERS) if fall > 0)
+
+
+# The days of a week have the same baseline, and a backtest judges years of them for each setting.
+@lru_cache(maxsize=1)
+def _usual_ratios(baseline: tuple[Record, ...]) -> Callable[[str], float]:
+    return usual_ratios([_wallet_ratios(one) for one in baseline])
+
+
+@lru_cache(maxsize=1)
+def _quantile(ratios: tuple[float, ...], quantile: float) -> float:
+    return float(np.quantile(ratios, quantile))
 
 
 def _ratio(record: Record) -> float:
