@@ -23,7 +23,7 @@ class Rule:
     site: Site
 
     def for_prometheus(self) -> dict[str, Any]:
-        lookup = f'corrwatch_alert_summary{{job=%q, instance=%q, watch=%q, alert="{self.entry.name}"}}'
+        lookup = f'corrwatch_alert_sentence{{job=%q, instance=%q, watch=%q, alert="{self.entry.name}"}}'
         found = f"printf `{lookup} or on () vector(0)` $labels.job $labels.instance $labels.watch"
         rule = {"alert": self.entry.name, "expr": f"({self._gauge}) > 0"}
         return rule | self._common | {"annotations": self._annotations(f"({found} | query | first)")}
@@ -33,7 +33,7 @@ class Rule:
         if self._looks_up:
             # Grafana gives a template the series whose labels include the alert's, and one empty query makes
             # the whole rule "no data". So the lookup is joined to the gauge, and falls back on it.
-            lookup = f"topk by ({KEY}) (1, {self._series('alert_summary')})"
+            lookup = f"topk by ({KEY}) (1, {self._series('alert_sentence')})"
             queries["sentence"] = (
                 f"{self._gauge} * on ({KEY}) group_left (summary) {lookup} or on ({KEY}) {self._gauge}"
             )

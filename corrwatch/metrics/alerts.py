@@ -65,7 +65,7 @@ def alert_families(view: ServiceView, current: Mapping[str, Current]) -> Iterato
         "alert_driver", "What drove an alert that is up.", {k: a.drivers for k, a in raised.items()}
     )
     said = [(*key, alert.summary, 1) for key, alert in raised.items()]
-    yield family("alert_summary", "The sentence of an alert that is up.", f"{ALERT_LABELS} summary", said)
+    yield family("alert_sentence", "The sentence of an alert that is up.", f"{ALERT_LABELS} summary", said)
     news = [(*key, alert.news, 1) for key, alert in raised.items() if alert.news]
     yield family(
         "alert_news", "The scheduled event behind an alert that is up.", f"{ALERT_LABELS} event", news

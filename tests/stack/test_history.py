@@ -110,7 +110,9 @@ def test_years_of_backfill_join_the_live_line_and_follow_a_later_backfill(tmp_pa
         and date.fromisoformat(row["time"][:10]) < yesterday
     }
     assert logged
-    assert logged <= marked
+    # A step has room for one mark of an alert, so an escalation stands for an opening of the same day.
+    last_of_step = {(alert, (at - 1) // DAY): (alert, at) for alert, at in sorted(logged)}
+    assert set(last_of_step.values()) <= marked
 
 
 def test_a_correction_replaces_only_its_own_watchs_samples_and_survives_a_restart(scraping):

@@ -125,7 +125,7 @@ def up_from_minute_two_to_three(entry):
     key = {"market": market, "watch": watch}
     inputs = [
         series("corrwatch_alert_active", "0 0 1 1 0", **key, alert=entry.name, severity=entry.severity),
-        series("corrwatch_alert_summary", "_ _ 1 1 stale", **key, alert=entry.name, summary=SENTENCE),
+        series("corrwatch_alert_sentence", "_ _ 1 1 stale", **key, alert=entry.name, summary=SENTENCE),
     ]
     title, page = (f"{entry.title} ({watch})", f"/#{watch}") if choice else (entry.title, "")
     sent = notification(entry.name, f"{title}: {SENTENCE}", page, choice, **key, severity=entry.severity)
