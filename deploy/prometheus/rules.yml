@@ -24,7 +24,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A pair''s price jumped on its own ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="suspect_prices"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'A pair''s price jumped on its own ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="suspect_prices"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Either the feed sent a wrong price, or no other pair could confirm a real move. Compare the named pair with a second source. If the price was wrong, mend the feed. If it was right, check your exposure, and add a second pair with that currency to confirm such moves.
       panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=18&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -90,7 +90,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A watch is blind ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="watch_blind"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'A watch is blind ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="watch_blind"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The watch could not raise a market alert now, so its silence does not mean calm. The summary names the cause, and the page and `corrwatch check` give the present one. If your feed is always this late, declare that in `feed_delay_seconds`. It clears by itself.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -99,7 +99,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A feed is silent ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="feed_silent"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'A feed is silent ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="feed_silent"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The market is open but its rows are not arriving, so its readings are going stale. Check the producer or `corrwatch feed`, then the broker with `corrwatch check`. Rows that come late still count, and correct the readings.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=10&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -108,7 +108,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'corrwatch is behind Kafka ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="consumer_lag"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'corrwatch is behind Kafka ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="consumer_lag"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Messages wait in Kafka, so periods close late, and a late reading raises nothing. If history is being loaded, wait. If the lag keeps growing, give the service more CPU or more workers before retention deletes what it has not read.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=9&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -117,7 +117,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Rows are being rejected ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="rejected_rows"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'Rows are being rejected ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="rejected_rows"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: A producer sends rows that cannot be used, so the readings rest on less data. Read the samples on the page or with `corrwatch check`, mend the producer or the mapping, and send those rows again.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=8&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -126,7 +126,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Messages in Kafka were lost unread ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="messages_lost"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'Messages in Kafka were lost unread ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="messages_lost"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Some messages were never read, so the readings around that time may be wrong or missing. The summary says which messages. Send that span again with `corrwatch publish`. Then lengthen the topic's retention, switch its compaction off, or mend the producer of the batch.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=3&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-market={{ $labels.market }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -135,7 +135,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'A reading is overdue ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="reading_overdue"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'A reading is overdue ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="reading_overdue"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The numbers on the dashboards are older than they should be. See on the page what the watch lacks. If it has its data, look at lag and compute time.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=11&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
@@ -144,7 +144,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'The disk is nearly full{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="disk_nearly_full"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'The disk is nearly full{{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="disk_nearly_full"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: When the disk fills, the service stops. Free some space, or set `keep_facts_days` so that old facts are deleted.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=13&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
@@ -153,7 +153,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Messages are not being delivered{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="delivery_failing"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'Messages are not being delivered{{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="delivery_failing"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: That receiver hears nothing, so its silence does not mean calm. Its messages are kept. Mend the receiver, or mend its address in the settings and start the service again. `corrwatch check --test-alert` tries every receiver at once.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
@@ -162,7 +162,7 @@ groups:
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))) > 0
     for: 0s
     annotations:
-      summary: 'Test notification{{ with index (printf `corrwatch_alert_summary{job=%q, instance=%q, watch=%q, alert="test"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      summary: 'Test notification{{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="test"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: The route from corrwatch to you works. Nothing. It clears by itself.
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464

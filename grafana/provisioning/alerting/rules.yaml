@@ -116,7 +116,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="suspect_prices"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="suspect_prices"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="suspect_prices"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -444,7 +444,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="watch_blind"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="watch_blind"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="watch_blind"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -499,7 +499,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="feed_silent"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="feed_silent"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="feed_silent"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -554,7 +554,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="consumer_lag"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="consumer_lag"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="consumer_lag"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -609,7 +609,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="rejected_rows"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="rejected_rows"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="rejected_rows"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -664,7 +664,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="messages_lost"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="messages_lost"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="messages_lost"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -719,7 +719,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="reading_overdue"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="reading_overdue"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="reading_overdue"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -774,7 +774,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="disk_nearly_full"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="disk_nearly_full"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="disk_nearly_full"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -829,7 +829,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="delivery_failing"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="delivery_failing"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="delivery_failing"}[5m]))
         instant: true
         range: false
     - refId: last
@@ -884,7 +884,7 @@ groups:
         to: 0
       model:
         refId: sentence
-        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_summary{job="corrwatch", instance=~".+", alert="test"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="test"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))
         instant: true
         range: false
     - refId: last
