@@ -42,11 +42,16 @@ _Versions = list[_Version]
 def in_force(day: int, facts: pa.Table, read: Read, exchange: str) -> pa.Table:
     """A session's facts without overruled versions, and with the previous closes that restatements imply."""
     standing = equity.standing(facts)
-    previous = standing["previous_close"].to_numpy().copy()
     if np.isnan(facts["previous_close"].to_numpy()).all():
         return standing
     earlier, later = _neighbours(day, exchange)
     before = read(earlier)
+    has_later = (
+        before is not None and before["revision"].to_numpy().max() > facts["revision"].to_numpy().min()
+    )
+    if standing is facts and not has_later:
+        return facts
+    previous = standing["previous_close"].to_numpy().copy()
     for kind in _CLOSES:
         rows = np.flatnonzero(_restated(standing, facts, before, kind))
         if len(rows):

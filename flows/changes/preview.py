@@ -54,21 +54,23 @@ class Preview:
         concerned = _with_neighbours(self._loaded or spanned, known)
         stale = {day for day in concerned if day not in self._seen or self._seen[day] != versions.get(day)}
         days = sorted(_with_neighbours(stale, known) & concerned)
-        reads = [
-            lru_cache(maxsize=3)(read)
-            for read in (self._read(self._archive), self._read_after, self._read(self._staged))
+        staged = lru_cache(maxsize=3)(partial(self._staged.facts.chunks, reduce=self._format.reduce))
+        reads: list[Read] = [
+            lru_cache(maxsize=3)(partial(self._archive.facts.read, reduce=self._format.reduce)),
+            lru_cache(maxsize=3)(lambda day: self._read_after(day, staged(day))),
         ]
         for done, day in enumerate(days, 1):
             if stop.is_set():
                 raise Stopped
             self._seen[day] = versions.get(day)
-            self._compare(day, *(self._in_force(day, read) for read in reads))
+            before, after = (self._in_force(day, read) for read in reads)
+            self._compare(day, before, after)
+            if day in self._loaded and (len(before) or self._archive.changes.edits(day)):
+                loaded = self._in_force(day, lambda day: combined(staged(day), (), self._format.reduce))
+                self._counts[day]["outranked"] = sum(self._differences(after, loaded))
             on_progress(done / len(days))
 
-    def _read(self, archive: MarketArchive) -> Read:
-        return partial(archive.facts.read, reduce=self._format.reduce)
-
-    def _read_after(self, day: int) -> pa.Table | None:
+    def _read_after(self, day: int, staged: list[Chunk]) -> pa.Table | None:
         change, reduce = self._change, self._format.reduce
         edits = [
             edit
@@ -78,9 +80,7 @@ class Preview:
         if change.is_edit and change.first <= day <= change.last:
             edits = sorted([*edits, change], key=lambda edit: edit.revision)
         chunks = self._archive.facts.chunks(day, reduce, self._flipped)
-        if day in self._loaded:
-            chunks += [Chunk(change.id, chunk.facts) for chunk in self._staged.facts.chunks(day, reduce)]
-        return combined(chunks, edits, reduce)
+        return combined([*chunks, *(Chunk(change.id, chunk.facts) for chunk in staged)], edits, reduce)
 
     def _in_force(self, day: int, read: Read) -> pa.Table:
         facts = read(day)
@@ -88,13 +88,11 @@ class Preview:
             return self._format.schema.empty_table()
         return self._format.in_force(day, facts, read, self._settings)
 
-    def _compare(self, day: int, before: pa.Table, after: pa.Table, loaded: pa.Table) -> None:
+    def _compare(self, day: int, before: pa.Table, after: pa.Table) -> None:
         added, changed = self._differences(before, after)
         counts = Counter(added=added, changed=changed, removed=len(before) + added - len(after))
         if day not in self.days and (counts.total() or not self._are_same(before, after)):
             self.days.add(day)
-        if len(before) or len(after) < len(loaded):
-            counts["outranked"] = sum(self._differences(after, loaded))
         self._counts[day], self.is_empty[day] = counts, not len(after)
         if column := self._format.instrument:
             for name in after[column].unique().to_pylist():
