@@ -8,7 +8,7 @@ import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
 from connectors.decoding import equity
-from connectors.decoding.restatements import dependent_days, in_force
+from connectors.decoding.restatements import dependent_days, in_force, neighbours
 from connectors.files.layouts.equity import FILES
 from connectors.rows import Decoded, Rows
 from corrwatch.clock import MINUTE
@@ -40,5 +40,7 @@ FACTS = FactFormat(
     values=equity.values,
     in_force=lambda day, facts, read, settings: in_force(day, facts, read, settings.exchange),
     dependent_days=lambda day, read, settings: dependent_days(day, read, settings.exchange),
+    restatable=equity.day_rows,
+    copied_to=lambda day, settings: (neighbours(day, settings.exchange)[1], "previous_close"),
 )
 METHOD = Method(EquityMonitor, measure, step=5 * MINUTE, awaited=AwaitedCloses)

@@ -35,6 +35,7 @@ def measure(flow: Dataflow, watches: Watches[FxMonitor]) -> None:
 FACTS = FactFormat(
     *(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows, fx.values),
     in_force=lambda day, facts, read, settings: fx.in_force(facts),
+    restatable=lambda facts: facts.filter(facts["is_bar"]),
     are_inverse=lambda old, new: old.split("/") == new.split("/")[::-1],
 )
 METHOD = Method(FxMonitor, measure, step=BAR_NS)

@@ -40,6 +40,10 @@ class FactFormat:
     """What counts of a day's stored facts. It may read the days beside it."""
     dependent_days: Callable[[int, Read, Any], list[int]] = lambda day, read, settings: []
     """The other days whose facts in force can change with this one's."""
+    restatable: Callable[[pa.Table], pa.Table] = lambda facts: facts.slice(0, 0)
+    """Those of a day's facts that a later revision overrules."""
+    copied_to: Callable[[int, Any], tuple[int, str] | None] = lambda day, settings: None
+    """The later day, and its column, that repeat this day's prices."""
     are_inverse: Callable[[str, str], bool] = lambda old, new: False
     """Whether the prices under one name are the reciprocals of those under the other."""
     without_markers: Callable[[pa.Table], pa.Table] = lambda facts: facts

@@ -152,6 +152,12 @@ def standing(facts: pa.Table) -> pa.Table:
     return facts.filter(~former) if former.any() else facts
 
 
+def day_rows(facts: pa.Table) -> pa.Table:
+    """The closes in force, and the splits."""
+    kind = facts["kind"].to_numpy()
+    return facts.filter((kind >= PriceKind.RAW) & (kind <= PriceKind.SPLIT))
+
+
 def as_rows(facts: pa.Table) -> pa.Table:
     """Rows that give the same readings as these facts in force."""
     facts = standing(facts)

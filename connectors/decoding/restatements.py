@@ -44,7 +44,7 @@ def in_force(day: int, facts: pa.Table, read: Read, exchange: str) -> pa.Table:
     standing = equity.standing(facts)
     if np.isnan(facts["previous_close"].to_numpy()).all():
         return standing
-    earlier, later = _neighbours(day, exchange)
+    earlier, later = neighbours(day, exchange)
     before = read(earlier)
     has_later = (
         before is not None and before["revision"].to_numpy().max() > facts["revision"].to_numpy().min()
@@ -63,7 +63,7 @@ def in_force(day: int, facts: pa.Table, read: Read, exchange: str) -> pa.Table:
 
 def dependent_days(day: int, read: Read, exchange: str) -> list[int]:
     """The sessions beside this one whose previous closes rest on its facts."""
-    earlier, later = _neighbours(day, exchange)
+    earlier, later = neighbours(day, exchange)
     found = []
     if (before := read(earlier)) is not None and any(
         _lost_link(before, before, kind).any() for kind in _CLOSES
@@ -150,7 +150,7 @@ def _of_kind(facts: pa.Table, kind: int) -> pa.Table:
     return facts.filter(facts["kind"].to_numpy() == kind)
 
 
-def _neighbours(day: int, exchange: str) -> tuple[int, int]:
+def neighbours(day: int, exchange: str) -> tuple[int, int]:
     """The sessions before and after a day. Where the calendar ends, a day that has no facts."""
     days = sessions(exchange).days
     first, after = days.searchsorted(day), days.searchsorted(day, side="right")

@@ -34,7 +34,7 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     action: Action
     first: int
     last: int
-    """The days that it can concern."""
+    """The days that it is about."""
     request: str = ""
     """Names the command that asked for it, so that it is made only once."""
     revision: int = 0
@@ -44,6 +44,8 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """That of the facts which names their instrument."""
     names: tuple[str, ...] = ()
     """The instruments to remove, or all if empty; or the one to rename."""
+    copied_to: tuple[int, str] | None = None
+    """A later day, and its column that repeats prices of the last one. A removal takes those too."""
     new_name: str | None = None
     inverts: bool = False
     """The new name is the pair turned round."""
@@ -62,6 +64,11 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_edit(self) -> bool:
         """Whether it acts on other facts than its own."""
         return self.action in ("replace", "remove", "rename")
+
+    @property
+    def reach(self) -> int:
+        """The last day whose rows it reads differently."""
+        return self.copied_to[0] if self.copied_to else self.last
 
     def removes(self, name: str, day: int) -> bool:
         return self.action == "remove" and self.first <= day <= self.last and name in (self.names or [name])
@@ -116,7 +123,7 @@ class ChangeLog:
         self._database.change(
             """INSERT INTO changes (id, market, request, revision, first, last, is_edit)
             VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            *(change.id, self._market, change.request, change.revision, change.first, change.last),
+            *(change.id, self._market, change.request, change.revision, change.first, change.reach),
             change.is_edit,
         )
         return change

@@ -216,6 +216,11 @@ class Database:
         with self._explaining(), closing(self._connect("ro")) as plain:
             plain.execute("VACUUM INTO ?", [str(path)])
 
+    def sync(self) -> None:
+        """Make all that is committed outlast a power cut."""
+        with self._turn, self._explaining():
+            self._writer.execute("PRAGMA wal_checkpoint(FULL)")
+
     def size(self) -> int:
         """Bytes on disk, the write-ahead log included."""
         return sum(file.stat().st_size for file in self.path.parent.glob(f"{FILE_NAME}*"))

@@ -47,7 +47,10 @@ def edited(chunks: Sequence[Chunk], edits: Sequence[Change]) -> tuple[pa.Table, 
             names = _replaced(edit, pa.concat_tables(own))
         if names and hit.any():
             hit &= mask(pc.is_in(plain(facts[edit.column]), pa.array(names)))
-        if edit.action != "rename":
+        if edit.copied_to and facts["day"][0].as_py() > edit.last:
+            column = edit.copied_to[1]
+            facts = _with(facts, column, pc.if_else(hit, np.nan, facts[column]))
+        elif edit.action != "rename":
             left &= ~hit
         elif hit.any():
             facts = _with(facts, edit.column, pc.if_else(hit, edit.new_name, facts[edit.column]))

@@ -68,6 +68,7 @@ class Submission:
     def submit(self, change: Change) -> None:
         settings = self._market.settings
         calendar = settings.model_dump(mode="json", include=set(settings.calendar_fields))
+        self._archive.database.sync()
         draft = self._folder / "draft.json"
         draft.write_bytes(msgspec.json.encode(Request(change, self._market.kind.name, calendar)))
         self.is_open = True

@@ -77,7 +77,7 @@ class Preview:
             for edit in self._archive.changes.edits(day)
             if bool(edit.undone_at) == (edit.id in self._flipped)
         ]
-        if change.is_edit and change.first <= day <= change.last:
+        if change.is_edit and change.first <= day <= change.reach:
             edits = sorted([*edits, change], key=lambda edit: edit.revision)
         chunks = self._archive.facts.chunks(day, reduce, self._flipped)
         return combined([*chunks, *(Chunk(change.id, chunk.facts) for chunk in staged)], edits, reduce)

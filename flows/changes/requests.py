@@ -22,12 +22,14 @@ def removal(market: Market, archive: MarketArchive, names: Sequence[str], first:
         raise InputError("--from is after --to.")
     if last < (frozen := archive.facts.frozen_before()):
         raise InputError(f"The days before {to_date(frozen)} are pruned, and can no longer change.")
+    copied_to = facts_of(market.kind).copied_to(last, market.settings)
     return Change(
         market=market.name,
         action="remove",
         first=max(first, frozen),
         last=last,
         column=_column(market) if names else None,
+        copied_to=copied_to if copied_to and copied_to[0] > last else None,
         names=tuple(_stored_name(market, archive, name) for name in names),
     )
 

@@ -84,12 +84,16 @@ class FactWriter:
                 if reason := self._refusal(day):
                     _turn_away(self._tally, reason, rows_a_fact * len(facts), f"rows of {to_date(day)}")
                     continue
+                overruled = self._overruled(day, facts) if target is self._archive else 0
                 if left := target.facts.add(day, facts, self._format.reduce, cuts):
                     target.mark_changed(day, pc.min(facts["time"]).as_py())
                     days.add(day)
-                if left < len(facts):
-                    removed = _unused(self._tally, rows_a_fact * (len(facts) - left))
-                    self._tally.count("ignored", "removed", removed)
+                for reason, rows in (
+                    ("removed", rows_a_fact * (len(facts) - left)),
+                    ("overruled", overruled),
+                ):
+                    if rows:
+                        self._tally.count("ignored", reason, _unused(self._tally, rows))
             if target is self._archive:
                 self._mark_dependent(days)
             target.intake.add_tally(self._tally, time.time_ns())
@@ -126,6 +130,23 @@ class FactWriter:
         if day < self._archive.facts.frozen_before():
             return "day_pruned"
         return "day_full" if not self._replace and self._is_full(day) else None
+
+    def _overruled(self, day: int, facts: pa.Table) -> int:
+        """How many of these facts lose to another value of a later revision."""
+        own = self._format
+        if (
+            not len(new := own.restatable(facts))
+            or (stored := self._archive.facts.read(day, own.reduce)) is None
+        ):
+            return 0
+        if stored["revision"].to_numpy().max() <= new["revision"].to_numpy().min():
+            return 0
+        old = own.restatable(stored)
+        rivals = old.take(pc.index_in(own.values(new)["key"], own.values(old)["key"]))
+        lost = pc.and_(
+            pc.greater(rivals["revision"], new["revision"]), pc.not_equal(rivals["price"], new["price"])
+        )
+        return pc.sum(lost).as_py() or 0
 
     def _mark_dependent(self, days: set[int]) -> None:
         store = self._archive.facts

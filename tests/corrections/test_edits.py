@@ -2,18 +2,24 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from connectors.decoding.revisions import stamped
 from connectors.errors import InputError
+from connectors.rows import Rows
 from corrwatch.archive import Archive
 from corrwatch.archive.changes import Effect
 from corrwatch.clock import DAY
-from flows.changes.making import settle
-from flows.changes.requests import renaming, undoing
-from tests.support.closes import CLOSES, DAYS, Stocks, linked, long, mistyped
+from flows.changes.inbox import Submission
+from flows.changes.making import make, settle
+from flows.changes.requests import removal, renaming, undoing
+from flows.ingest.decoding import decode_rows
+from flows.ingest.fact_writer import FactWriter
+from tests.support.closes import CLOSES, DAYS, Stocks, linked, long, mistyped, returns_of
 from tests.support.simulated import days_of, load, results, settings_for
 
 META = CLOSES.rename(columns={"FB": "META"})
@@ -61,14 +67,38 @@ def test_a_wrong_symbol_with_later_dates_goes_with_its_records_in_every_watch(wa
     assert stocks.state() == state_of(CLOSES, watches=watches)
 
 
-@pytest.mark.parametrize("market", ["fx", "equity", "xrp"])
+def unlinked(rows):
+    if "previous_close" not in rows.column_names:
+        return rows
+    return rows.set_column(
+        rows.column_names.index("previous_close"), "previous_close", pa.nulls(len(rows), "f8")
+    )
+
+
+@pytest.mark.parametrize("day", [10, 13], ids=["midweek", "before a weekend"])
+def test_a_removed_close_leaves_both_of_its_returns(stocks, state_of, day):
+    stocks.load(mistyped(day - 1))
+    stocks.remove("AAA", first=DAYS[day - 1], last=DAYS[day] - 1)
+    assert last_effect(stocks) == Effect(removed=1)
+    assert stocks.state() == state_of(long(CLOSES).drop(4 * (day - 1)))
+    stocks.load(CLOSES.iloc[day - 1 : day, :1])
+    assert np.allclose(stocks.returns(), returns_of(CLOSES), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "market", ["fx", *(pytest.param(name, marks=pytest.mark.slow) for name in ("equity", "xrp"))]
+)
 def test_removing_whole_days_mends_the_days_after_them(market, reference, loaded, tmp_path):
     folder, days = loaded(market), days_of(market)
     with Archive(folder) as archive:
         first, last = archive.market(market).facts.days()[-30:-28]
     edited = Stocks(folder.parent, market)
     edited.remove(first=first, last=last)
-    load(market, pa.concat_tables(days[:-30] + days[-28:]), settings_for(tmp_path / "without"))
+    load(
+        market,
+        pa.concat_tables([*days[:-30], unlinked(days[-28]), *days[-27:]]),
+        settings_for(tmp_path / "without"),
+    )
     assert (
         results(folder, market) == results(tmp_path / "without", market) != results(reference(market), market)
     )
@@ -86,7 +116,37 @@ def test_a_removal_applies_to_earlier_revisions_that_arrive_later(stocks, state_
     assert stocks.state() == state_of(CLOSES)
 
 
-def test_but_not_to_later_ones(stocks, state_of):
+def test_a_row_that_loses_to_a_later_revision_is_counted(stocks):
+    sent_at = time.time_ns()
+    stocks.load(CLOSES)
+    assert stocks.send(linked(mistyped(10)), sent_at) == {("used", ""): 119, ("ignored", "overruled"): 1}
+
+
+def test_rows_are_stored_while_a_change_is_made_and_it_sees_them(stocks):
+    stocks.load(CLOSES)
+    with Archive(stocks.settings.data_dir, writable=True) as archive, ThreadPoolExecutor(1) as ingest:
+        stored, stop = archive.market("equity"), threading.Event()
+        writer = FactWriter(stocks.market, stored)
+
+        def store_a_row():
+            rows = stamped(Rows(linked(CLOSES)[100:101], str), time.time_ns())
+            decoded = decode_rows(stocks.market, rows, stored.changes.cuts())
+            writer.add(decoded.facts, decoded.tally)
+            writer.commit()
+
+        def meanwhile(done):
+            if done == 1:
+                ingest.submit(store_a_row).result(timeout=10)
+
+        with Submission(stocks.settings.data_dir, stocks.market) as own:
+            change = own.named(removal(stocks.market, stored, (), DAYS[20], DAYS[-1]))
+            assert make(stocks.market, stored, change, own.staged, stop, meanwhile).effect == Effect(
+                removed=39
+            )
+        assert stored.facts.days() == [*DAYS[:20], DAYS[25]]
+
+
+def test_a_removal_leaves_later_revisions(stocks, state_of):
     stocks.load(mistyped(10))
     stocks.remove("AAA")
     stocks.load(CLOSES)

@@ -154,3 +154,26 @@ def test_reading_commands_leave_format_1_as_it_is(tmp_path):
     assert corrwatch.export("fx", "--facts")
     corrwatch("backup", "copy")
     assert format_of(corrwatch.data_dir) == 1
+
+
+def test_its_facts_lose_to_any_revision_and_come_back_with_undo(tmp_path):
+    corrwatch = Corrwatch(tmp_path, pool_processes=1)
+    unpacked("format-1", corrwatch.data_dir)
+    before = corrwatch.export("equity", "--facts")
+    row = next(row for row in before[len(before) // 2 :] if row["adj_close"])
+    (tmp_path / "fix.csv").write_text(
+        f"date,symbol,adj_close,revised\n{row['date']},{row['symbol']},1.5,1990-01-02"
+    )
+    assert "1 stored value would be changed" in corrwatch("backfill", "equity", "fix.csv", "--dry-run").stdout
+    assert format_of(corrwatch.data_dir) == 1
+    assert "1 stored value changed" in corrwatch("backfill", "equity", "fix.csv").stdout
+    after = corrwatch.export("equity", "--facts")
+    changed = [
+        (new["adj_close"], new["previous_close"])
+        for old, new in zip(before, after, strict=True)
+        if old != new
+    ]
+    assert changed[0] == ("1.5", row["previous_close"])
+    assert [float(previous) for _, previous in changed[1:]] == [pytest.approx(1.5)]
+    corrwatch("undo", 1)
+    assert corrwatch.export("equity", "--facts") == before
