@@ -36,6 +36,7 @@ x-real: &real
     CORRWATCH_DATA_DIR: /data
     CORRWATCH_LISTEN: 0.0.0.0:9464
     CORRWATCH_KAFKA__BROKERS: kafka:19092
+    CORRWATCH_NOTIFY__PAGE_URL: ${CORRWATCH_NOTIFY__PAGE_URL:-${PAGE_URL:-}}
   depends_on: {kafka: {condition: service_healthy}}
 
 x-feed: &feed

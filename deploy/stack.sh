@@ -26,6 +26,7 @@ prometheus=127.0.0.1:${PROMETHEUS_PORT:-9090}
 alertmanager=127.0.0.1:${ALERTMANAGER_PORT:-9096}
 kafka_port=${KAFKA_PORT:-9092}
 grafana_port=${GRAFANA_PORT:-3000}
+export CORRWATCH_NOTIFY__PAGE_URL=${CORRWATCH_NOTIFY__PAGE_URL:-${PAGE_URL:-}}
 export PAGE_URL=${PAGE_URL:-http://$page} DEMO_URL=http://$demo
 export GRAFANA_URL=${GRAFANA_URL:-http://127.0.0.1:$grafana_port}
 # In the order in which they stop.
