@@ -26,7 +26,7 @@ groups:
     annotations:
       summary: 'A pair''s price jumped on its own ({{ $labels.watch }}){{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="suspect_prices"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
       description: Either the feed sent a wrong price, or no other pair could confirm a real move. Compare the named pair with a second source. If the price was wrong, mend the feed. If it was right, check your exposure, and add a second pair with that currency to confirm such moves.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=18&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=21&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#suspect_prices
   - alert: equity_turbulence

@@ -139,5 +139,6 @@ BOARD = tiles.kind_board(
             Line(past("equity_novelty", peaks=True), "Novelty"),
             width=8,
         ),
+        *tiles.book("equity", Line(past("equity_stressed_volatility"), "In stress", reference=True)),
     ],
 )

@@ -127,5 +127,6 @@ BOARD = tiles.kind_board(
             Line(past("fx_fit_error"), "Mean normalised error"),
             unit="suffix: SD",
         ),
+        *tiles.book("fx"),
     ],
 )

@@ -148,3 +148,36 @@ def _reading_date() -> Panel:
         Line(f"1000 * ({now('reading_timestamp_seconds')} - 1)", "Date"),
         unit="time:YYYY-MM-DD",
     )
+
+
+def book(kind: str, *more: Line) -> list[Panel]:
+    """A row on the risk of a watch with weights."""
+    no_book = "This watch has no weights"
+    return [
+        chart(
+            "The book's volatility",
+            "Over a year, as a share of capital. The usual one is that of the 250 days before, and the "
+            "correlation effect is the part that those days' correlations would take off.",
+            Line(past(f"{kind}_portfolio_volatility"), "Volatility"),
+            Line(past(f"{kind}_correlation_effect"), "Correlation effect"),
+            Line(past(f"{kind}_usual_portfolio_volatility"), "Usual", reference=True),
+            *more,
+            unit="percentunit",
+            empty=no_book,
+        ),
+        bars(
+            "The book's largest risks",
+            "Each position's share of the book's variance.",
+            Line(f"sort_desc({now(f'{kind}_risk_contribution', by='position')})", "{{position}}"),
+            unit="percentunit",
+            width=6,
+            empty=no_book,
+        ),
+        chart(
+            "The book's diversification",
+            "The sum of the positions' volatilities over the book's. At 1 they move as one.",
+            Line(past(f"{kind}_diversification_ratio"), "Diversification ratio"),
+            width=6,
+            empty=no_book,
+        ),
+    ]

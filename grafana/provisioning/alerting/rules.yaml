@@ -140,16 +140,16 @@ groups:
     noDataState: OK
     execErrState: KeepLast
     dashboardUid: corrwatch-fx
-    panelId: 18
+    panelId: 21
     for: 0s
     annotations:
       summary: 'A pair''s price jumped on its own ({{ $labels.watch }}){{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
       description: Either the feed sent a wrong price, or no other pair could confirm a real move. Compare the named pair with a second source. If the price was wrong, mend the feed. If it was right, check your exposure, and add a second pair with that currency to confirm such moves.
-      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=18&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
+      panel_url: http://127.0.0.1:3000/d/corrwatch-fx?viewPanel=21&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}&var-watch={{ $labels.watch }}
       page_url: http://127.0.0.1:9464/#{{ $labels.watch }}
       runbook_url: http://127.0.0.1:9464/runbook#suspect_prices
       __dashboardUid__: corrwatch-fx
-      __panelId__: '18'
+      __panelId__: '21'
   - uid: corrwatch-equity_turbulence
     title: A turbulent close
     condition: firing
