@@ -6,10 +6,10 @@ policies:
     group_wait: 10s
     repeat_interval: 24h
     routes:
-      # A notice is sent once, with the others of its market. Its contact point has disableResolveMessage,
+      # A notice is sent once, with those of its market and event time. Its contact point has disableResolveMessage,
       # since the notice ends long before its episode does.
       - receiver: corrwatch-notices
         object_matchers: [[notice, "=~", ".+"]]
-        group_by: [instance, market]
+        group_by: [instance, market, notice]
         group_wait: 30s
         group_interval: 1m

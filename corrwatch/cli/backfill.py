@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from corrwatch.cli import common
-from corrwatch.cli.common import DayFirst, DryRun, Files, MarketName, Symbol, Timezone
+from corrwatch.cli.common import DayFirst, DryRun, Files, From, MarketName, Symbol, Timezone, To
 
 
 def backfill(
@@ -18,6 +18,8 @@ def backfill(
     symbol: Symbol = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
+    start: From = None,
+    end: To = None,
     dry_run: DryRun = False,
 ) -> None:
     """Load files into the archive, and compute the readings. It works while the service runs."""
@@ -31,7 +33,14 @@ def backfill(
     settings, stop = common.settings_of(context), common.stop_on_signals()
     chosen, read = settings.market(market), [0.0]
     rows = common.rows_of_files(
-        chosen, files, read.append, symbol=symbol, timezone=timezone, day_first=day_first
+        chosen,
+        files,
+        read.append,
+        symbol=symbol,
+        timezone=timezone,
+        day_first=day_first,
+        start=start,
+        end=end,
     )
 
     def read_files(archive: MarketArchive, staged: MarketArchive) -> Change:

@@ -126,9 +126,13 @@ def rows_of_files(
     symbol: str | None,
     timezone: str | None,
     day_first: bool | None,
+    start: datetime | None,
+    end: datetime | None,
 ) -> Iterator[Rows]:
+    from connectors.decoding.dated import within
     from connectors.files.options import FileOptions
     from connectors.files.reading import read_files
+    from corrwatch.markets.stored import day_range
     from flows.ingest.topics import mapping_of
 
     section, facts = market.settings, facts_of(market.kind)
@@ -146,7 +150,17 @@ def rows_of_files(
         day_first=day_first,
         exchange=getattr(section, "exchange", None),
     )
-    return read_files(paths, options, on_progress)
+    batches = read_files(paths, options, on_progress)
+    if not (start or end):
+        return batches
+    check_range(start, end)
+    days = day_range(start, end)
+    return (within(rows, facts.decode(rows, section, time.time_ns()).times, *days) for rows in batches)
+
+
+def check_range(start: datetime | None, end: datetime | None) -> None:
+    if start and end and start > end:
+        raise InputError(f"--from {start:%Y-%m-%d} is after --to {end:%Y-%m-%d}.")
 
 
 def print_summary(market: str, tally: Tally) -> None:

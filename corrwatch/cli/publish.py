@@ -10,7 +10,7 @@ import typer
 
 from connectors.errors import InputError
 from corrwatch.cli import common
-from corrwatch.cli.common import DayFirst, Files, MarketName, Symbol, Timezone
+from corrwatch.cli.common import DayFirst, Files, From, MarketName, Symbol, Timezone, To
 
 if TYPE_CHECKING:
     from corrwatch.settings.watches import Market
@@ -46,6 +46,8 @@ def publish(
     symbol: Symbol = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Send files to Kafka, in the order in which their rows happened."""
     from connectors.decoding.revisions import with_revised
@@ -57,7 +59,14 @@ def publish(
     chosen = settings.market(market)
     topic, facts = writable_topic(chosen), facts_of(chosen.kind)
     batches = common.rows_of_files(
-        chosen, files, read.append, symbol=symbol, timezone=timezone, day_first=day_first
+        chosen,
+        files,
+        read.append,
+        symbol=symbol,
+        timezone=timezone,
+        day_first=day_first,
+        start=start,
+        end=end,
     )
     if_stopped = "Nothing was sent."
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -6,11 +6,11 @@ route:
   group_wait: 10s
   repeat_interval: 24h
   routes:
-    # A notice is sent once, with the others of its market. Its receiver sends no "resolved", since the
+    # A notice is sent once, with those of its market and event time. Its receiver sends no "resolved", since the
     # notice ends long before its episode does.
     - receiver: corrwatch-notices
       matchers: ['notice=~".+"']
-      group_by: [instance, market]
+      group_by: [instance, market, notice]
       group_wait: 30s
       group_interval: 1m
 
