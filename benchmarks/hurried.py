@@ -8,7 +8,7 @@ import sys
 import time
 from typing import NamedTuple
 
-from connectors.decoding.fx import BAR
+from connectors.units import BAR
 from corrwatch.clock import SECOND
 
 KEPT = 2 * SECOND

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from benchmarks.equity import market
 from benchmarks.xrp import payments
-from connectors.decoding.fx import BAR, canonical_pair
+from connectors.decoding.fx import canonical_pair
 from connectors.decoding.sessions import sessions
 from connectors.decoding.times import UTC_TIME
+from connectors.units import BAR
 from corrwatch.clock import DAY
 
 FIRST_DAY = 19_359

@@ -21,8 +21,8 @@ from benchmarks.harness import ROOT, Comparison, timed, within
 from benchmarks.hurried import Clock
 from benchmarks.service import MARKETS, Installation, cpu_of, new_site
 from benchmarks.xrp import payments
-from connectors.decoding.fx import BAR
 from connectors.simulator import equity, fx, xrp
+from connectors.units import BAR
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, SECOND, to_day
 from tests.support import product

@@ -2,10 +2,10 @@
 
 from datetime import UTC, date, datetime, timedelta
 
-SECOND = 10**9
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
+from connectors.units import DAY, HOUR, MINUTE, SECOND
+
+__all__ = ["DAY", "HOUR", "MINUTE", "SECOND", "iso", "to_date", "to_datetime", "to_day"]
+
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -9,7 +9,7 @@ from benchmarks import hurried
 from benchmarks.__main__ import QUICK
 from benchmarks.harness import Comparison, within
 from benchmarks.table import table
-from connectors.decoding.fx import BAR
+from connectors.units import BAR
 from corrwatch.clock import SECOND
 
 

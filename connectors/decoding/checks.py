@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, present, texts, whole
 from connectors.decoding.revisions import NO_REVISION
-from connectors.decoding.times import DAY, SECOND, times
+from connectors.decoding.times import times
 from connectors.rows import SAMPLE_CHARACTERS, SAMPLES_PER_REASON, Decoded, Indices, Rows, Tally
+from connectors.units import DAY, SECOND
 
 CLOCK_SKEW = 30 * SECOND
 """How far a producer's clock may run ahead of ours."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from connectors.decoding.columns import Integers
-from connectors.decoding.times import DAY
 from connectors.rows import Rows
+from connectors.units import DAY
 
 
 def within(rows: Rows, times: Integers, first: int, last: int) -> Rows:

@@ -16,9 +16,10 @@ from connectors.decoding.conditions import CLOSING_PRINT, conditions
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.revisions import completed
 from connectors.decoding.sessions import Sessions, sessions
-from connectors.decoding.times import DAY, MINUTE, UTC_TIME, dates, times
+from connectors.decoding.times import UTC_TIME, dates, times
 from connectors.decoding.winners import winners
 from connectors.rows import Decoded, Indices, Rows
+from connectors.units import DAY, MINUTE
 
 COLUMNS = (
     *("time", "symbol", "price", "size", "conditions"),

@@ -12,9 +12,10 @@ from connectors.decoding.columns import Floats, Integers, Labels, Mask, floats, 
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.pairs import is_inverted, tokens
 from connectors.decoding.revisions import NO_REVISION, completed
-from connectors.decoding.times import DAY, MINUTE, UTC_TIME, times
+from connectors.decoding.times import UTC_TIME, times
 from connectors.decoding.winners import winners
 from connectors.rows import Decoded, Indices, Rows
+from connectors.units import BAR, DAY
 
 COLUMNS = ("time", "pair", "bid", "ask", "price", "close", "revised")
 SCHEMA = pa.schema(
@@ -27,7 +28,6 @@ SCHEMA = pa.schema(
         "revision": pa.int64(),
     }
 )
-BAR = 5 * MINUTE
 
 reader = partial(MessageReader, COLUMNS, textual={"pair"})
 

@@ -22,10 +22,7 @@ from connectors.decoding.columns import (
     plain,
     texts,
 )
-
-SECOND = 10**9
-MINUTE = 60 * SECOND
-DAY = 86_400 * SECOND
+from connectors.units import MINUTE, SECOND
 
 UTC_TIME = pa.timestamp("ns", "UTC")
 _LOCAL_TIME = pa.timestamp("ns")

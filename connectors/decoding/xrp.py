@@ -14,8 +14,9 @@ from connectors.decoding.checks import RowChecks
 from connectors.decoding.columns import Integers, Mask, integers, mask, names, plain, present, texts
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.revisions import completed
-from connectors.decoding.times import DAY, SECOND, UTC_TIME, times
+from connectors.decoding.times import UTC_TIME, times
 from connectors.rows import Decoded, Rows
+from connectors.units import DAY, SECOND
 
 COLUMNS = ("time", "hash", "source", "destination", "drops", "ledger", "revised")
 KEY_BYTES = 32

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
-from connectors.feeds.feed import HOUR, MINUTE, NS_PER_SECOND, Feed, FeedBatch, Row
+from connectors.feeds.feed import HOUR, NS_PER_SECOND, Feed, FeedBatch, Row
+from connectors.units import BAR
 
-BAR = 5 * MINUTE
 NEW_YORK = ZoneInfo("America/New_York")
 
 

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from connectors.decoding.checks import is_price
 from connectors.decoding.columns import UNREADABLE, Integers, floats, mask, present, texts
-from connectors.decoding.times import DAY
 from connectors.errors import InputError
 from connectors.files.blocks import Block
+from connectors.units import DAY
 
 log = logging.getLogger(__name__)
 

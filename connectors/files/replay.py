@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from connectors.decoding.times import SECOND
 from connectors.files.records import typed
 from connectors.files.sorting import Sorter
 from connectors.rows import Decoded, Tally
+from connectors.units import SECOND
 
 EVENT_TIME = "event_time"
 LONGEST_SLEEP = 60.0

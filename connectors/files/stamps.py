@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from connectors.decoding.columns import UNREADABLE, Integers, Mask, distinct, is_number, mask, plain, texts
-from connectors.decoding.times import DAY, MINUTE, UTC_TIME, dates, in_utc, is_zone, times
+from connectors.decoding.times import UTC_TIME, dates, in_utc, is_zone, times
 from connectors.errors import InputError
 from connectors.files.blocks import mostly
 from connectors.files.layouts import Layout
+from connectors.units import DAY, MINUTE
 
 CLOCK = r"\d\d?:\d\d.*|\d{6}(?:\d{3})?"
 _DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:[ T,]+(?P<clock>{CLOCK}))?$"

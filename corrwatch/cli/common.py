@@ -153,14 +153,9 @@ def rows_of_files(
     batches = read_files(paths, options, on_progress)
     if not (start or end):
         return batches
-    check_range(start, end)
+    check_dates(start, end)
     days = day_range(start, end)
     return (within(rows, facts.decode(rows, section, time.time_ns()).times, *days) for rows in batches)
-
-
-def check_range(start: datetime | None, end: datetime | None) -> None:
-    if start and end and start > end:
-        raise InputError(f"--from {start:%Y-%m-%d} is after --to {end:%Y-%m-%d}.")
 
 
 def print_summary(market: str, tally: Tally) -> None:

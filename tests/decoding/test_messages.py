@@ -138,7 +138,9 @@ def test_the_manual_lists_exactly_the_reasons_that_are_given():
         for path in (ROOT / "connectors/decoding").glob("*.py")
         for call in ast.walk(ast.parse(path.read_text()))
         if isinstance(call, ast.Call)
-        and (name := ast.unparse(call.func).split(".")[-1]) in ("reject", "rejected", "ignore", "LeftOut")
+        and (name := ast.unparse(call.func).split(".")[-1])
+        in ("reject", "rejected", "ignore", "LeftOut", "count")
+        and len(call.args) > (name != "rejected")
     }
     words = {reason.value for reason in given if isinstance(reason, ast.Constant)}
     first_cells = re.findall(r"^\| (`.*?) \|", MANUAL.split("## Rows that are left out")[1], re.MULTILINE)

@@ -10,6 +10,7 @@ import pytest
 from connectors.decoding.equity import PriceKind
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import HOUR, to_day
+from corrwatch.markets import book
 from corrwatch.markets.equity.metrics import PRESENTATION
 from corrwatch.markets.equity.monitor import EquityMonitor
 from corrwatch.markets.equity.schedule import schedule
@@ -38,7 +39,7 @@ def measure_again(simulated, archive, day, pool_map, *, closed=True, kinds=tuple
     end = schedule(simulated.settings).day_end(day)
     earlier = archive.records.before(day, monitor.memory)
     value = DayFacts(Period(day, end if closed else end - HOUR, closed), facts)
-    for step in monitor.returns, monitor.turbulence, monitor.state, monitor.episodes:
+    for step in monitor.returns, monitor.turbulence, monitor.state, monitor.risk, monitor.episodes:
         value = step(value, earlier)
     return value
 
@@ -92,8 +93,10 @@ def test_gauges_agree_with_each_other(simulated):
     assert (states[-12] < 5, states[-11:], last.values["days_in_state"]) == (True, [5] * 11, 11)
     assert sum(last.series["sector_weight"].values()) == pytest.approx(1)
     assert sum(last.series["next_state_probability"].values()) == pytest.approx(1)
-    served = {*last.values, *last.series}
-    assert served == {gauge.key for gauge in PRESENTATION.gauges if not gauge.key.startswith("provisional")}
+    served = {*last.values, *last.series} - {"basket_return", "basket_volatility"}
+    of_books = {"stressed_volatility", *(gauge.key for gauge in book.GAUGES)}
+    gauges = {gauge.key for gauge in PRESENTATION.gauges if not gauge.key.startswith("provisional")}
+    assert served == gauges - of_books
 
 
 def test_a_bad_close_splits_a_delisting_and_a_lost_day_page_nobody(simulated, backfill, closes):

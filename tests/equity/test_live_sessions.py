@@ -57,7 +57,7 @@ class Service:
                 period, FACTS.read(self.stored.facts, period.day, self.settings.market("equity").settings)
             )
             earlier = self.stored.records.before(period.day, monitor.memory)
-            for step in monitor.returns, monitor.turbulence, monitor.state, monitor.episodes:
+            for step in monitor.returns, monitor.turbulence, monitor.state, monitor.risk, monitor.episodes:
                 value = step(value, earlier)
             self.watch.store(value)
 

@@ -38,7 +38,7 @@ def measure(archive, day, until=DAY, facts=None, earlier=None, **fx):
     facts = stored_facts(archive, day) if facts is None else facts
     earlier = archive.records.before(day, fresh.memory) if earlier is None else earlier
     returns = fresh.matrix(DayFacts(Period(day, day * DAY + until, closed=until == DAY), facts), earlier)
-    return fresh.episodes(fresh.score(returns, earlier), earlier)
+    return fresh.episodes(fresh.risk(fresh.score(returns, earlier), earlier), earlier)
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 import re
 
-from connectors.decoding.times import DAY
 from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, FileFormat, Keep, Layout
+from connectors.units import DAY
 
 _TICKER = re.compile(r"(\w+:)?[\^.]?[A-Z0-9&]{1,12}([-./][A-Z]{1,4})*(=[A-Z])?( [A-Z]{2} (EQUITY|INDEX))?")
 _STOOQ_NAME = re.compile(r"([a-z]{1,5}(?:-[a-z])?)[._]us(?:_d|$)", re.I)

@@ -2,10 +2,10 @@
 
 import re
 
-from connectors.decoding.fx import BAR
 from connectors.decoding.pairs import KNOWN, QUOTES, tokens
-from connectors.decoding.times import HISTDATA, MINUTE
+from connectors.decoding.times import HISTDATA
 from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, FileFormat, Keep, Layout
+from connectors.units import BAR, MINUTE
 
 _CODE = "|".join([r"USD[TC](?![A-Z])", *sorted(KNOWN - {"ALL", "TOP", "USDT", "USDC"})])
 _KNOWN_PAIR = re.compile(rf"(?<![A-Z])({_CODE})[-_. ]?({_CODE})")
