@@ -11,9 +11,8 @@ import msgspec
 
 from connectors.errors import InputError
 from connectors.feeds.feed import DAY, Clock, FeedBatch, TemporaryFailure, Unavailable
-from connectors.feeds.fx import BarFeed
+from connectors.feeds.fx import BAR, BarFeed
 from connectors.feeds.transport import RateLimiter, retry_after
-from connectors.units import BAR
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
+from connectors import units
 from connectors.feeds.feed import HOUR, NS_PER_SECOND, Feed, FeedBatch, Row
-from connectors.units import BAR
 
+BAR = units.BAR // units.SECOND
+"""In seconds, as a feed counts time."""
 NEW_YORK = ZoneInfo("America/New_York")
 
 

@@ -8,9 +8,8 @@ import msgspec
 
 from connectors.errors import InputError
 from connectors.feeds.feed import DAY, Clock, FeedBatch, TemporaryFailure
-from connectors.feeds.fx import FxFeed, candle_row
+from connectors.feeds.fx import BAR, FxFeed, candle_row
 from connectors.feeds.transport import JsonApi, RateLimiter
-from connectors.units import BAR
 
 _WRONG_TOKEN = "OANDA refuses the token; check feeds.oanda.token, and that the hosts are its account's"
 _WRONG_REQUEST = "OANDA refuses the request; check feeds.oanda.account and the pairs"

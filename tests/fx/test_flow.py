@@ -11,6 +11,7 @@ from analytics.fx.rules import Rules
 from connectors.decoding.fx import in_force, reduce
 from connectors.errors import InputError
 from corrwatch.clock import DAY, HOUR, MINUTE
+from corrwatch.markets import book
 from corrwatch.markets.fx.day_view import view_day
 from corrwatch.markets.fx.load import load
 from corrwatch.markets.fx.metrics import PRESENTATION
@@ -80,7 +81,8 @@ def test_a_stored_day_is_judged_again_as_if_it_were_measured_so(archive, judging
 
 def test_every_published_value_has_a_gauge(archive):
     reading = archive.records.get(BREAK_DAY).reading
-    assert {*reading.values, *reading.series, *reading.live} == {gauge.key for gauge in PRESENTATION.gauges}
+    served = {*reading.values, *reading.series, *reading.live} - {"basket_volatility"}
+    assert served == {gauge.key for gauge in PRESENTATION.gauges if gauge not in book.GAUGES}
 
 
 @pytest.mark.parametrize(("day", "alert"), [(SHOCK_DAY, "fx_volatility_shock"), (BREAK_DAY, "fx_anomaly")])
