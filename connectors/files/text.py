@@ -1,6 +1,7 @@
 """Bytes to text, whatever the encoding and the line ends."""
 
 import io
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from connectors.errors import InputError
-from connectors.files.sources import Source, find_sources
+from connectors.files.sources import HEAD_BYTES, Source, find_sources
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 BLOCK_BYTES = 8 << 20
@@ -48,10 +49,11 @@ def blocks(source: Source, skip: int = 0) -> Iterator[bytes]:
 
 
 def _encoding(source: Source) -> str:
-    # The head may end inside a character. Rows of figures look like noise, so none is too noisy.
-    head = source.head.rstrip(HIGH_BYTES)
+    # A long file's head may end inside a character. Rows of figures look like noise, so none is too noisy.
+    is_cut = len(source.head) == HEAD_BYTES and not source.head.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    head = source.head.rstrip(HIGH_BYTES) if is_cut else source.head
     matches = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
     # Other text is hardly ever valid UTF-8, while UTF-8 with few signs can look likelier as cp1252.
-    if not (match := next((m for m in matches if m.encoding == "utf_8" and 0 not in head), matches.best())):
+    if not (match := next((m for m in matches if m.encoding == "utf_8"), matches.best())):
         raise InputError(f"{source}: is not text; save it as UTF-8")
     return "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding

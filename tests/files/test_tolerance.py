@@ -12,10 +12,14 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
 
 from connectors.errors import InputError
 from connectors.files import parquet
 from connectors.files.reading import read_files
+from connectors.files.sources import HEAD_BYTES
+from connectors.files.text import read_text
 from tests.files.loading import load, options
 
 CLEAN = """date,symbol,close,note
@@ -196,3 +200,23 @@ def test_folders_are_read_whole_with_rising_progress(write, tmp_path, pieces, ca
     list(read_files([tmp_path / "all"], options("equity"), seen.append))
     assert seen == sorted(seen)
     assert {1 / 3, 2 / 3, 1} <= set(seen)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(
+    st.text("0123,. \nabKOé€−–£日語성ŠÃ\xa0\u202f’ρ😀\0", max_size=60),
+    st.sampled_from(["utf_8", "utf_8_sig", "utf_16"]),
+)
+@example("symbol,weight\nKO,−0.5\n", "utf_8")
+@example("symbol\nNESTLÉ", "cp1252")
+def test_text_comes_back_as_it_was_saved(tmp_path_factory, content, encoding):
+    assume(not content.startswith("\0"))  # After UTF-16's mark, that makes UTF-32's.
+    (path := tmp_path_factory.getbasetemp() / "text.txt").write_bytes(content.encode(encoding))
+    assert read_text(path) == content
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16"])
+@pytest.mark.parametrize("start", ["a", "ab", "abc"])
+def test_a_head_that_ends_inside_a_character(write, encoding, start):
+    content = "성,1\n" + start + "성" * HEAD_BYTES
+    assert read_text(write("a.txt", content.encode(encoding))) == content
