@@ -40,9 +40,9 @@ class Block:
         return {name for name in self.table.column_names if self.table[name].null_count < len(self.table)}
 
     def filter(self, keep: Mask) -> Self:
-        return (
-            self if keep.all() else replace(self, table=self.table.filter(keep), numbers=self.numbers[keep])
-        )
+        if keep.all():
+            return self
+        return replace(self, table=self.table.filter(keep), numbers=self.numbers[keep])
 
 
 def sample(grid: "Grid", index: int, header_rows: int) -> list[str]:

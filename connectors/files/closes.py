@@ -65,6 +65,5 @@ def _previous_closes(days: pa.Table) -> tuple[Floats, Mask]:
     revised = np.where(present(cells("revised")), times(cells("revised")), np.iinfo(np.int64).max)
     order = np.lexsort((close, revised, keys))
     before, own = (order[keys[order].searchsorted(key, side="right") - 1] for key in (keys - 1, keys))
-    return np.where(keys[before] == keys - 1, close[before], np.nan), (close[own] != close) & (
-        revised[own] == revised
-    )
+    outranked = (close[own] != close) & (revised[own] == revised)
+    return np.where(keys[before] == keys - 1, close[before], np.nan), outranked

@@ -25,7 +25,7 @@ from connectors.files.layouts import FILE_WORDS, Layout
 from connectors.files.options import FileOptions
 from connectors.files.records import records
 from connectors.files.sources import Source, find_sources
-from connectors.files.stamps import Stamps, stamp_column
+from connectors.files.stamps import ZONE_REMEDY, Stamps, stamp_column
 from connectors.files.summary import Summary
 from connectors.files.workbooks import sheets
 from connectors.rows import SAMPLES_PER_REASON, Rows
@@ -116,6 +116,7 @@ class _Load:
     ) -> Iterator[Block]:
         """With their instrument, and their times in UTC. The first block says how, or refuses the file."""
         options, column, summary, instrument = self._options, self._format.instrument, None, None
+        longest_bar = self._format.longest_bar if layout.has_bars else 0
         stamps = Stamps(
             source,
             lambda: (block.column(name) for block in read() for name in block.filled() & {"time", "date"}),
@@ -130,9 +131,7 @@ class _Load:
             for name in sorted({"time", "date"}.intersection(block.table.column_names)):
                 values = stamps.read(name, block.column(name))
                 if not summary:
-                    checks.check_start(
-                        source, block, name, values, layout.has_bars * self._format.longest_bar
-                    )
+                    checks.check_start(source, block, name, values, longest_bar)
                 block = _with_stamps(block, name, values)
             if column and instrument:
                 codes = np.zeros(len(block.table), np.int32)
@@ -146,9 +145,7 @@ class _Load:
         self._applied |= {"day_first"} if stamps.applied_day_first is not None else set()
         told = options.timezone or options.topic_timezone or layout.states_zone
         if layout.name == MESSAGES and stamps.applied_zone == "UTC" and not told:
-            log.warning(
-                "%s: times that state no zone are read as UTC; if not, %s", source, stamps.zone_remedy
-            )
+            log.warning("%s: times that state no zone are read as UTC; if not, %s", source, ZONE_REMEDY)
 
     def _instrument(self, source: Source) -> str:
         """What all the rows of a file are about, which has no column for it."""

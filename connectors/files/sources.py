@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -43,7 +43,7 @@ class Source:
     open_stored: Callable[[], IO[bytes]]
     sheet: str = ""
     """Its name in a workbook that has several."""
-    _stored: IO[bytes] | None = field(default=None, repr=False)
+    _stored: IO[bytes] | None = None
 
     def __str__(self) -> str:
         return f"{self.path} sheet {self.sheet}" if self.sheet else str(self.path)

@@ -18,6 +18,7 @@ from connectors.files.blocks import mostly
 from connectors.files.layouts import Layout
 from connectors.units import DAY, MINUTE
 
+ZONE_REMEDY = "give theirs with --timezone, such as Europe/Athens or a broker's America/New_York+7"
 CLOCK = r"\d\d?:\d\d.*|\d{6}(?:\d{3})?"
 _DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:[ T,]+(?P<clock>{CLOCK}))?$"
 _ZONE_WORD = r"^(?P<stamp>.*?)(?: (?P<zone>[A-Za-z_/]{3,}|[A-Z]T))?$"
@@ -59,7 +60,7 @@ class Stamps:
     day_first: bool | None = None
     layout: Layout = field(default_factory=lambda: Layout(""))
     exchange_zone: Callable[[], str] = lambda: "UTC"
-    zone_remedy: str = "give theirs with --timezone, such as Europe/Athens or a broker's America/New_York+7"
+    zone_remedy: str = ZONE_REMEDY
     order_remedy: str = "give --day-first or --month-first"
     applied_zone: str | None = field(default=None, init=False)
     """The zone that the cells did not state, once it was needed; likewise the order."""
@@ -186,11 +187,9 @@ def _split(text: pa.Array) -> tuple[pa.Array, ...]:
     """Each stamp's date, and its time of day or an empty text."""
     # Tick files are long and their stamps all alike, and a slice is far cheaper than a pattern.
     if len(text) and (start := re.match(r"[-\d./]{6,} +", text[0].as_py() or "")):
-        end = start.end()
+        end, date_end = start.end(), len(start[0].rstrip())
         if mask(pc.equal(pc.utf8_slice_codeunits(text, end - 1, end), " ")).all():
-            return pc.utf8_slice_codeunits(text, 0, len(start[0].rstrip())), pc.utf8_slice_codeunits(
-                text, end
-            )
+            return pc.utf8_slice_codeunits(text, 0, date_end), pc.utf8_slice_codeunits(text, end)
     return tuple(pc.extract_regex(text, _DATE_AND_CLOCK).flatten())
 
 

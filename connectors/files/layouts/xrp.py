@@ -12,6 +12,7 @@ _PAYMENTS = (
     Keep("partialpaymentflag", "false|0|", "not_xrp"),  # The ledger allows none from XRP to XRP.
 )
 _BIGQUERY = {"amountxrp": "drops", "deliveredamount": "delivered"}
+_DUNE = {"amountraw": "drops"}
 
 FILES = FileFormat(
     instrument=None,
@@ -26,9 +27,7 @@ FILES = FileFormat(
     },
     layouts=(
         Layout("BigQuery", "account destination amountxrp", columns=_BIGQUERY, zone="UTC", keep=_PAYMENTS),
-        Layout(
-            "Dune", "blocktime currency amountraw", columns={"amountraw": "drops"}, zone="UTC", keep=_PAYMENTS
-        ),
+        Layout("Dune", "blocktime currency amountraw", columns=_DUNE, zone="UTC", keep=_PAYMENTS),
         Layout("Allium", "ledgerclosetime", zone="UTC", keep=_PAYMENTS),
     ),
 )
