@@ -61,8 +61,8 @@ def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) ->
 
     Vendors restate adjusted prices, so the divisor is `previous_close` where there is one. Adjusted closes
     come from *one source* if today's has a `previous_close`, or if neither has. A known split is applied if
-    the overnight gap shows it, which within one source it must do plainly. On raw prices, and across a *seam*
-    between sources, any other gap near a whole ratio is left out.
+    the overnight gap shows it, which within one source it must do plainly, or if the close does so plainly.
+    On raw prices, and across a *seam* between sources, any other gap near a whole ratio is left out.
     A move that is still beyond its limit is missing, unless `split` is 1.
 
     A known 4-for-1 split, an unannounced 2-for-1 and a close that is off by 100:
@@ -90,6 +90,7 @@ def session_returns(today: Closes, before: Closes, limits: Limits = Limits()) ->
     visible = size >= np.log(SMALLEST_VISIBLE_SPLIT)
     plain = (visible & (left < size / 4)) | (np.abs(move) > limit)
     shown = (left < np.abs(gap)) & (plain | ~one_source)
+    shown |= visible & (np.abs(move + split) < size / 4)  # An open may only repeat the old close.
     applied = shown | ((size < np.log(SMALLEST_VISIBLE_SPLIT)) & ~base_adjusted)
     known = applied | (today.split == 1)
     values = move + np.where(applied, split, 0.0)

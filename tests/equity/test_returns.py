@@ -36,6 +36,12 @@ CASES = {
         1.01,
         None,
     ),
+    "known split, and an open that is the old close": (
+        closes(400),
+        closes(101, open=400, split=4),
+        1.01,
+        None,
+    ),
     "split row upside down": (closes(400), closes(101, split=0.25), 1.01, "suspected_split"),
     "closes called raw that are adjusted": (closes(50), closes(51, open=50.2, split=2), 1.02, None),
     "the same for a reverse split": (closes(50), closes(49, split=0.1), 0.98, None),
