@@ -40,15 +40,15 @@ _LATEST = 9 * 10**18
 HISTDATA = "HistData"
 """A zone of its own: it says EST all year, but follows New York, and since 2019 changes on Europe's dates."""
 _HISTDATA_CHANGE = np.datetime64("2019", "ns").astype(np.int64)
-_SHIFTED_ZONE = re.compile(r"(?!Etc/)(.*?)([-+])(\d\d?)(?::([0-5]\d))?")
+_SHIFTED_ZONE = re.compile(r"(?!Etc/)(.*?)([-+])([01]?\d)(?::([0-5]\d))?")
 _zone_names = cache(available_timezones)
 
 
 def is_zone(timezone: str) -> bool:
     """A name, or a name and the hours by which a clock runs ahead of it, as many brokers' do of New York.
 
-    >>> [is_zone(zone) for zone in ["Europe/Athens", "America/New_York+7", "UTC-3:30", "Athens"]]
-    [True, True, True, False]
+    >>> [is_zone(zone) for zone in ["Europe/Athens", "America/New_York+7", "UTC-3:30", "Athens", "UTC+70"]]
+    [True, True, True, False, False]
     """
     return timezone == HISTDATA or _zone_and_shift(timezone)[0] in _zone_names()
 

@@ -17,8 +17,9 @@ from connectors.files.stamps import CLOCK
 MESSAGES = "rows like a topic's"
 """The layout that must be read as a topic would be."""
 _STAMPS, _CLOSES = {"time", "date"}, {"close", "adj_close"}
-_MAY_NAME_INSTRUMENTS = ("code", "stock", "security", "secid", "name")
-_FIELDS_OR_TICKERS = re.compile("[ohlcv]|open|low|last|bid|ask|px")
+_MAY_NAME_INSTRUMENTS = ("instrument", "code", "stock", "security", "secid", "name")
+_FIELDS_OR_TICKERS = re.compile("[ohlcv]|open|low|last|bid|ask|px|size")
+_HIGH = re.compile("high|^(mid|bid|ask)?h$")
 _WORD = re.compile("[A-Za-z]")
 _DAY_ONLY = r"(?!\d{9})[^:]*|.* 0?0:00(:00(\.0+)?)?([-+](?!00)[\d:]+)?"
 
@@ -165,7 +166,7 @@ class _Header:
         capitals = len(named) < 3 or mostly("[^a-z]+( .*)?", list(named.values()))
         for index, name in named.items():
             instrument = self._format.instrument_named(name)
-            odd = (capitals and re.match(r"\S*[a-z]", instrument or "")) or name in words[len(named) // 2 :]
+            odd = (capitals and re.match("[A-Z]?[a-z]", instrument or "")) or name in words[len(named) // 2 :]
             if not instrument or odd:
                 return f"{shown([name])} is none"
             if self._mostly(index, r"(?i)(?!nan|null|na$)[a-z ]+|-\d*[.,]\d+|.*%", share=0.25):
@@ -188,7 +189,7 @@ class _Header:
 
     def _holds_instruments(self, index: int) -> bool:
         """A column called `Name` may hold tickers, or companies, or a vendor's own numbers."""
-        other = "[A-Z][a-z]{2,}" + r"|\d+" * (index == self._index.get("name"))
+        other = r"[A-Z][a-z]{2}.*|\d\d?" + r"|\d+" * (index == self._index.get("name"))
         cells = [cell for cell in sample(self.grid, index, 1) if not re.fullmatch(other, cell)]
         return 2 * len(list(filter(self._format.instrument_named, cells))) > len(sample(self.grid, index, 1))
 
@@ -226,12 +227,15 @@ class _Header:
     def _columns(self, names: Columns, layout: Layout) -> Columns:
         columns = {ours: names[name] for name, ours in layout.columns.items() if name in names}
         free = {name: index for name, index in names.items() if name not in layout.columns}
+        if "adjusted" in free and self._mostly(free["adjusted"], "[01]|[A-Za-z]+", share=0.9):
+            del free["adjusted"]  # R's name for the adjusted close is others' name for a flag.
         for ours in dict.fromkeys([*self._options.columns, "date"]):
             if (index := locate(free, [ours, *self._format.spellings.get(ours, "").split()])) is not None:
                 columns.setdefault(ours, index)
         columns.pop("size", None)  # No reading uses it.
-        if columns.keys() & _CLOSES and "price" not in (*names, *layout.columns.values()):
-            columns.pop("price", None)  # Beside a close, `last` is one more price of the bar.
+        is_daily = "date" in self._options.columns and columns.keys() & _CLOSES
+        if is_daily and "price" not in (*names, *layout.columns.values()):
+            columns.pop("price", None)  # Beside a day's close, `last` is one more price of the day.
         if columns.keys() >= _CLOSES and "previousclose" not in names:
             columns.pop("previous_close", None)  # A vendor's own goes with the raw close.
         if layout.adjusted and "close" in columns and "adj_close" not in columns:
@@ -260,7 +264,7 @@ class _Header:
         stamps = [columns[name] for name in columns.keys() & _STAMPS if header_rows and roles.get(name, name)]
         if any(says_utc(self.grid.names[index]) for index in stamps):
             layout = replace(layout, zone="UTC", states_zone=True)
-        if "high" in " ".join(names) and "close" in " ".join([*names, *columns, *roles.values()]):
+        if any(map(_HIGH.search, names)) and "close" in " ".join([*names, *columns, *roles.values()]):
             layout = replace(layout, has_bars=True)
         keep = {rule: names[rule.column] for rule in layout.keep if rule.column in names}
         return Plan(self.grid, layout, header_rows, series, keep)

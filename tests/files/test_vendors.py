@@ -62,10 +62,36 @@ def test_other_names(write, header, row, kind):
     assert load("equity", write("MO.csv", table(header, row))).rows == expected(kind)
 
 
-@pytest.mark.parametrize("company", ["Coca-Cola Co", "Apple", "2781", "THE COCA-COLA COMPANY"])
+@pytest.mark.parametrize("company", ["Coca-Cola Co", "Coca-Cola", "Apple", "2781", "THE COCA-COLA COMPANY"])
 def test_a_companys_name_is_no_symbol(write, company):
     content = table("date,close,name", "{day},{close}," + company)
     assert load("equity", write("KO.csv", content)).rows == expected("close")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("Instrument", "Equity"), ("Code", "0"), ("Adjusted", "1"), ("Adjusted", "false")]
+)
+def test_a_remark_under_a_known_name_is_passed_over(write, column, cell):
+    content = table(f"date,close,{column}", "{day},{close}," + cell)
+    assert load("equity", write("KO.csv", content)).rows == expected("close")
+
+
+def test_any_of_stooqs_own_names_says_adjusted(write):
+    content = table(OHLC, "{day},,,,{close}")
+    assert load("equity", write("pko_d.csv", content), symbol="KO").rows == expected("adj_close")
+
+
+@pytest.mark.parametrize("names", ["last,close", "mid,close", "rate,c"])
+def test_a_quotes_price_outranks_a_close_beside_it(write, names):
+    content = f"time,pair,{names}\n2024-06-13T12:30:00Z,EURUSD,1.25,7"
+    assert load("fx", write("a.csv", content)).table["price"].to_pylist() == [1.25]
+
+
+@pytest.mark.parametrize("names", ["h,c", "mid_h,mid_c"])
+def test_long_bars_are_refused_under_short_names(write, names):
+    hours = "".join(f"\n2024-06-13T{hour}:00:00Z,2,1" for hour in range(10, 22))
+    with pytest.raises(InputError, match="bars are too long"):
+        load("fx", write("EURUSD.csv", f"time,{names}{hours}"))
 
 
 def test_only_shares_are_taken_from_a_bhavcopy(write):
@@ -76,6 +102,7 @@ def test_only_shares_are_taken_from_a_bhavcopy(write):
 
 
 TICKERS = ["RELIANCE.NS", "M&M.NS", "BAJAJ-AUTO.BO", "7203.T", "0700.HK", "600519.SS", "VOD.L", "NOVO-B.CO"]
+TICKERS += ["7203.TSE", "600519.SHG", "2330.TWO", "MUV2.XETRA", "VOD.LSE", "ALL", "SIZE", "EQ"]
 
 
 @pytest.mark.parametrize("form", ["{}.csv", "{} (1).csv", "daily_{}_2024.csv", "{}.csv.csv"])
@@ -87,7 +114,12 @@ def test_a_folder_of_other_exchanges_tickers_stays_apart(write, tmp_path, form):
 
 @pytest.mark.parametrize(
     ("name", "symbol"),
-    [("infy.ns", "INFY.NS"), ("INFY_NS", "INFY.NS"), ("KO_HISTORICAL_D1", "KO"), ("Reliance.NS", None)],
+    [
+        *[("infy.ns", "INFY.NS"), ("INFY_NS", "INFY.NS"), ("KO_HISTORICAL_D1", "KO"), ("Reliance.NS", None)],
+        *[("TSE_7203, 1D", "TSE.7203"), ("SH.600519", "SH.600519"), ("600519_SH", "600519.SH")],
+        *[("7203 JP Equity", "7203.JP"), ("7203_T", "7203.T"), ("2024_T", "T"), ("SH_2024", "SH")],
+        *[("2024-03-12.KO", "KO"), ("Quote-Equity-TCS-EQ-01-01-2024", "TCS")],
+    ],
 )
 def test_a_suffix_is_never_the_symbol(write, name, symbol):
     path = write(f"{name}.csv", table("date,close", "{day},{close}"))
@@ -99,7 +131,7 @@ def test_a_suffix_is_never_the_symbol(write, name, symbol):
 
 
 def test_a_wide_table_of_any_tickers(write):
-    names = [*TICKERS, ".SPX", "^FTSE", "AAPL.O", "GC=F", "LOW", "KO US Equity"]
+    names = [*TICKERS, ".SPX", "^FTSE", "AAPL.O", "GC=F", "LOW", "KO US Equity", "VOLVb.ST"]
     content = table(",".join(["Date", *names]), "{day}" + ",{close}" * len(names))
     assert {row["symbol"] for row in load("equity", write("a.csv", content)).rows} == set(
         map(str.upper, names)
@@ -269,6 +301,12 @@ def test_coins(write, name, content, pair):
 def test_refusals_name_the_option(write, content, options, message):
     with pytest.raises(InputError, match=message):
         load("fx", write("EURUSD.csv", content), **options)
+
+
+@pytest.mark.parametrize(("name", "pair"), [("USDTUSD_5", "USDT/USD"), ("XAUTUSDT", "XAUT/USDT")])
+def test_a_coins_name_is_split_as_in_a_cell(write, name, pair):
+    path = write(f"{name}.csv", "time,close\n2024-06-13T12:30:00Z,1.25")
+    assert load("fx", path).table["pair"].to_pylist() == [pair]
 
 
 def test_an_option_need_only_serve_one_file_of_a_load(write):

@@ -5,13 +5,15 @@ import re
 from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, FileFormat, Keep, Layout
 from connectors.units import DAY
 
-_TICKER = re.compile(r"(\w+:)?[\^.]?[A-Z0-9&]{1,12}([-./][A-Z]{1,4})*(=[A-Z])?( [A-Z]{2} (EQUITY|INDEX))?")
+_TICKER = re.compile(r"(\w+:)?[\^.]?[A-Z0-9&]{1,12}([-./][A-Z]{1,5})*(=[A-Z])?( [A-Z]{2} (EQUITY|INDEX))?")
 _STOOQ_NAME = re.compile(r"([a-z]{1,5}(?:-[a-z])?)[._]us(?:_d|$)", re.I)
 _LOWER_CASE_NAME = re.compile(r"[a-z]{1,5}([-.][a-z])?|[-a-z0-9&]+\.[a-z]{1,2}")
+_EXCHANGE = "AX|BO|HK|JP|K[QS]|NS|S[HSZ]|TO|TWO?|HKEX|KRX|SH[EG]|XETRA|XSH[EG]|(?:KL|L|S|SZ|T|TW)SE"
 _IN_NAME = re.compile(
-    r"""(?<![A-Za-z0-9]) (?!(?<=\.)[A-Z]{1,2}\b)  # A suffix alone is no ticker.
-    (?: [A-Z0-9&]+ (?:-[A-Z]+)? (?:\.[A-Z]{1,2} | _(?:AX|BO|HK|K[QS]|NS|S[SZ]|TO|TW))
-      | [A-Z][A-Z&]{0,11} (?:[-_][A-Z])? ) (?![A-Za-z0-9])""",
+    rf"""(?<![A-Za-z0-9]) (?!(?<=\.)[A-Z][A-Z]?\b)  # A suffix alone is no ticker.
+    (?: (?:{_EXCHANGE}) [-._ ] (?!20[0-3]\d)\d{{3,6}} | (?!19|20)\d{{4,6}} [-_ ] (?:{_EXCHANGE}|T)
+      | [A-Z0-9&]+ (?:-[A-Z]+)? (?:\.[A-Z][A-Z]? | [._](?:{_EXCHANGE}))
+      | [A-Z][A-Z&]{{0,11}} (?:[-_][A-Z])? ) (?![A-Za-z0-9]) (?<!-EQ)""",
     re.X,
 )
 
@@ -20,7 +22,7 @@ _LAYOUTS = (
     Layout("yfinance history", f"{OHLC} dividends stocksplits", adjusted=True),
     Layout("Nasdaq.com", "date closelast", adjusted=True, day_first=False),
     Layout("Stooq bulk", f"ticker per {OHLC} openint", adjusted=True, keep=(Keep("per", "D", "not_daily"),)),
-    Layout("Stooq", f"date {OHLC}", file_name=r"stooq|_(us|uk|de|jp|hk)_d\b", adjusted=True),
+    Layout("Stooq", f"date {OHLC}", file_name=r"stooq|_us_d\b|(?-i:^[^A-Z]+_d\b)", adjusted=True),
     Layout("CRSP", "permno", signed=True),
     Layout("NSE bhavcopy", "symbol series", keep=(Keep("series", _SHARES, "not_a_share"),)),
     Layout("UDiFF bhavcopy", "tckrsymb", keep=(Keep("sctysrs", f"{_SHARES}|[A-Z]T?", "not_a_share"),)),
@@ -39,8 +41,9 @@ def _tickers_in(stem: str) -> set[str]:
     """
     if stooq := _STOOQ_NAME.search(stem):
         return {stooq[1].upper()}
-    words = _IN_NAME.findall(stem.upper() if _LOWER_CASE_NAME.fullmatch(stem) else stem)
-    return {word.replace("_", ".") for word in words if not FILE_WORDS.fullmatch(word.split(".")[0])}
+    undated = re.sub(r"\d{4}-?\d\d-?\d\d[._]?", " ", stem)
+    words = _IN_NAME.findall(undated.upper() if _LOWER_CASE_NAME.fullmatch(undated) else undated)
+    return {re.sub("[_ ]", ".", word) for word in words if not FILE_WORDS.fullmatch(word.split(".")[0])}
 
 
 FILES = FileFormat(
@@ -49,7 +52,7 @@ FILES = FileFormat(
     spellings={
         "time": f"{TIME_NAMES} timem siptimestamp windowstart dt ts",
         "date": "tradedate tradingdate traddt dlycaldt datadate date1 dtyyyymmdd pricedate datum day",
-        "symbol": "ticker tickersymbol tckrsymb tscode symroot stocksymbol stockcode instrument sym tic ric",
+        "symbol": "ticker tickersymbol tckrsymb tscode symroot stocksymbol stockcode sym tic ric",
         "price": "tradeprice last",
         "conditions": "cond condition trscond",
         "open": "openprice opnpric openprc pxopen",

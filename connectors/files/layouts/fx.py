@@ -7,7 +7,7 @@ from connectors.decoding.times import HISTDATA
 from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, FileFormat, Keep, Layout
 from connectors.units import BAR, MINUTE
 
-_CODE = "|".join([r"USD[TC](?![A-Z])", *sorted(KNOWN - {"ALL", "TOP", "USDT", "USDC"})])
+_CODE = "|".join([r"USD[TC](?![A-Z])", *sorted(KNOWN - {"ALL", "TOP", "USDT", "USDC", "BUSD", "TUSD"})])
 _KNOWN_PAIR = re.compile(rf"(?<![A-Z])({_CODE})[-_. ]?({_CODE})")
 _COIN_PAIR = re.compile(rf"(?<![A-Z0-9])[A-Z0-9]+?[-_ ]?(?:{'|'.join(QUOTES)})(?![A-Z])")
 
