@@ -1,7 +1,7 @@
 """A market's rows in the order in which they happened, and at a multiple of their own pace."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -42,22 +42,17 @@ class Replay:
             self.fraction_given = given / self.rows
 
 
-def paced(
-    tables: Iterable[pa.Table],
-    speed: float,
-    clock: Callable[[], float] = time.monotonic,
-    sleep: Callable[[float], None] = time.sleep,
-) -> Iterator[pa.Table]:
+def paced(tables: Iterable[pa.Table], speed: float) -> Iterator[pa.Table]:
     """Rows sorted by `EVENT_TIME`, each when it is due at `speed` times real time."""
     start: tuple[int, float] | None = None
     for table in filter(len, tables):
         events = table[EVENT_TIME].to_numpy()
-        start = start or (events[0], clock())
+        start = start or (events[0], time.monotonic())
         due = start[1] + (events - start[0]) / SECOND / speed
         sent = 0
         while sent < len(table):
-            sleep(float(np.clip(due[sent] - clock(), 0, LONGEST_SLEEP)))
-            ready = int(due.searchsorted(clock(), side="right"))
+            time.sleep(float(np.clip(due[sent] - time.monotonic(), 0, LONGEST_SLEEP)))
+            ready = int(due.searchsorted(time.monotonic(), side="right"))
             if ready > sent:
                 yield table.slice(sent, ready - sent)
             sent = ready

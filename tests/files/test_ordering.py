@@ -1,6 +1,7 @@
 """The sorter against NumPy, and the pace against a made-up clock."""
 
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -41,12 +42,15 @@ def test_spilled_rows_are_not_held_in_memory(monkeypatch):
     assert held < 8 * rows / 10
 
 
-def test_each_row_comes_when_it_is_due():
+def test_each_row_comes_when_it_is_due(monkeypatch):
     now = [100.0]
 
     def sleep(seconds):
         now[0] += seconds
 
+    monkeypatch.setattr(
+        "connectors.files.replay.time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep)
+    )
     tables = [pa.table({EVENT_TIME: np.array(seconds) * 10**9}) for seconds in ([50, 50, 60], [90])]
-    sent = [now[0] for table in paced(tables, 10, lambda: now[0], sleep) for _ in range(len(table))]
+    sent = [now[0] for table in paced(tables, 10) for _ in range(len(table))]
     assert sent == pytest.approx([100, 100, 101, 104])
