@@ -69,7 +69,9 @@ class Stocks:
 
     def load(self, closes, column="adj_close", **options):
         paths = [self.write(closes, column)]
-        rows = rows_of_files(self.market, paths, float, symbol=None, timezone=None, day_first=None)
+        rows = rows_of_files(
+            self.market, paths, float, symbol=None, timezone=None, day_first=None, start=None, end=None
+        )
         with Archive(self.settings.data_dir, writable=True) as archive:
             backfill.load(self.market, rows, archive, self.settings, threading.Event(), **options)
             backfill.measure(self.market, archive, self.settings, MarketStatus(), threading.Event())
