@@ -53,7 +53,9 @@ def check_measured(archive: Archive, watch: Watch) -> str | None:
     """Refuses a watch that was never measured. Returns a warning if its readings are out of date."""
     measured = archive.watch(watch.name)
     if measured.memos.get("method") is None and archive.market(watch.market.name).facts.newest_day():
-        raise InputError(f"{watch.name} is new, and the next `run` or `backfill` computes its readings.")
+        raise InputError(
+            f"{watch.name} is new, and the next `run` or `backfill {watch.market.name}` measures it."
+        )
     if is_outdated(measured, watch):
         return f"These readings were computed under other {watch.name} settings, or by an earlier version."
     return None

@@ -36,10 +36,25 @@ _ASK_EVERY = 0.2
 def change_facts(
     settings: Settings, market: Market, prepare: Prepare, stop: threading.Event, *, dry_run: bool
 ) -> None:
+    with _command(settings, market, stop, dry_run=dry_run) as command:
+        command.run(prepare)
+
+
+def measure_stored(settings: Settings, market: Market, stop: threading.Event) -> None:
+    """Change no fact, and compute the readings that a market's watches lack."""
+    Archive(settings.data_dir).close()  # Refuses a folder without an archive, where a writer would make one.
+    with _command(settings, market, stop, dry_run=False) as command:
+        command.measure_stored()
+
+
+@contextmanager
+def _command(
+    settings: Settings, market: Market, stop: threading.Event, *, dry_run: bool
+) -> Iterator["_Command"]:
     with ExitStack() as held:
         command = _Command(settings, market, stop, held, dry_run=dry_run)
         try:
-            command.run(prepare)
+            yield command
         except Stopped:
             print(f"Stopped. {command.if_stopped}", file=sys.stderr)
             raise typer.Exit(common.INTERRUPTED) from None
@@ -93,7 +108,20 @@ class _Command:
             f"  This is change {change.id}. For {KEPT_DAYS} days, `corrwatch undo {change.id}` takes it back."
         )
         self._measure()
+        self._describe()
 
+    def measure_stored(self) -> None:
+        if not self._writes:
+            raise InputError(
+                f"Another corrwatch is writing the archive in {self._settings.data_dir}. If that is the "
+                "service, restart it, and it computes the readings of new or changed watches."
+            )
+        Inbox(self._archive, self._settings, {}, self._stop).look()
+        self._measure()
+        print(f"{self._market.name}: no file was named, so only the readings are brought up to date")
+        self._describe()
+
+    def _describe(self) -> None:
         from corrwatch.diagnosis import describe_market
 
         for line in describe_market(self._archive, self._settings, self._market):

@@ -46,7 +46,7 @@ def export(
     if output and output.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--output {output}: its name must end in .csv or .parquet.")
     as_parquet = output is not None and output.suffix.lower() == ".parquet"
-    settings = common.settings_of(context)
+    settings, subject = common.settings_of(context), subject.lower()
     first, last = to_day(start.date()) if start else FIRST_DAY, to_day(end.date()) if end else LAST_DAY
     with Archive(settings.data_dir) as archive:
         if facts and subject in ("alerts", "changes"):

@@ -73,6 +73,20 @@ def test_a_wrong_file_is_loaded_into_a_running_service_and_undone(stocks, wrong,
     assert not leftovers(stocks)
 
 
+def test_backfill_without_a_file_measures_a_new_watch_and_changes_no_fact(stocks, corrwatch):
+    assert "There is no archive" in corrwatch("backfill", "equity", check=False).stderr
+    stocks.load(CLOSES)
+    (stocks.folder / "corrwatch.toml").write_text("[watches.twin]\nmarket = 'equity'")
+    assert "`backfill equity` measures" in corrwatch("export", "twin", check=False).stderr
+    assert "none is named" in corrwatch("backfill", "equity", "--dry-run", check=False).stderr
+    with Archive(stocks.settings.data_dir, writable=True):
+        assert "restart it" in corrwatch("backfill", "equity", check=False).stderr
+    corrwatch("backfill", "equity")
+    assert corrwatch.export("twin") == corrwatch.export("equity") != []
+    assert len(corrwatch.export("Changes")) == 1
+    assert not leftovers(stocks)
+
+
 def test_a_lower_close_that_is_published_later_stands(stocks, broker, topic):
     scene = Scene(stocks.folder, broker, {"equity": topic()})
     scene.corrwatch("publish", "equity", stocks.write(mistyped(10, factor=10)))
