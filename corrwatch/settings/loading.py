@@ -16,6 +16,7 @@ from corrwatch.alerts.catalogue import Entry, catalogue_of
 from corrwatch.markets.kind import Kind
 from corrwatch.settings.errors import did_you_mean, explaining, table_in
 from corrwatch.settings.service import ServiceSettings, Settings
+from corrwatch.settings.tables import UntypedTable
 from corrwatch.settings.watches import Market, Watch, check_name, market_of, watch_of
 
 log = logging.getLogger(__name__)
@@ -29,8 +30,8 @@ _NAMED_TABLES = ("markets", "watches")
 class _Tables(ServiceSettings):
     """The settings as they are written. Each kind adds a table of its name, for its default market."""
 
-    markets: dict[str, dict[str, Any]] = Field({})
-    watches: dict[str, dict[str, Any]] = Field({})
+    markets: dict[str, UntypedTable] = Field({})
+    watches: dict[str, UntypedTable] = Field({})
 
 
 class _Environment(BaseSettings):

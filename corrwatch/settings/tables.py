@@ -37,6 +37,15 @@ def flattened(table: Any, prefix: str = "") -> Any:
     return flat
 
 
+def _table_from_json(value: Any) -> Any:
+    if not isinstance(value, str) or not value.lstrip().startswith("{"):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        raise ValueError('write a table as JSON, like {"time": "ts"}') from None
+
+
 def _known_zone(name: str) -> str:
     from connectors.decoding.times import is_zone  # It brings Arrow, which most settings do not need.
 
@@ -48,6 +57,8 @@ def _known_zone(name: str) -> str:
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_names)]
 """A list in the file; in the environment, names with commas between them, or JSON."""
 Texts = Annotated[dict[str, str], BeforeValidator(flattened)]
+UntypedTable = dict[str, Annotated[Any, BeforeValidator(_table_from_json)]]
+"""A table whose model depends on what it holds, so that pydantic leaves the environment's JSON as text."""
 Zone = Annotated[str, AfterValidator(_known_zone)]
 
 

@@ -142,8 +142,8 @@ def watch_of(
         raise InputError(f"{place}: there is no market {own.market}.{did_you_mean(own.market, markets)}")
     if misplaced := sorted(changes.keys() & _market_fields(market.kind)):
         raise InputError(f"{place}.{misplaced[0]} acts while rows are read, so it belongs to the market.")
-    changes |= _book(own.weights, changes, market, place)
     with explaining(market.kind.settings, origin, path, also=WatchTable.model_fields):
+        changes |= _book(own.weights, changes, market, place)
         settings = market.settings.changed(changes)
         kept = {"exclude": (*market.settings.exclude, *settings.exclude)} if "exclude" in changes else {}
         settings = settings.changed(kept | {"enabled": own.enabled and market.settings.enabled})
@@ -164,7 +164,8 @@ def _book(weights: Path | None, changes: Mapping[str, Any], market: Market, plac
     if weights:
         from corrwatch.markets.weights import read_weights  # Reading a file takes Arrow.
 
-    positions = read_weights(weights) if weights else changes.get("positions", {})
+    written = read_weights(weights) if weights else changes.get("positions", {})
+    positions = market.settings.changed({"positions": written}).positions
     return {"positions": positions} | ({"include": list(positions)} if positions else {})
 
 

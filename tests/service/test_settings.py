@@ -166,6 +166,18 @@ def test_a_watch_inherits_from_its_market_and_a_market_from_its_kind(file, monke
     assert severities == ["critical", "info", "info", None]
 
 
+def test_the_environment_gives_named_markets_and_watches_their_tables_as_json(file, monkeypatch):
+    file.write_text(WATCHES + "[watches.book]\nmarket = 'london'")
+    monkeypatch.setenv("CORRWATCH_MARKETS__LONDON__ALIASES", '{"Shell": "SHEL"}')
+    monkeypatch.setenv("CORRWATCH_WATCHES__BOOK__POSITIONS", '{"BP": 1, "SHEL": 1, "HSBA": -1}')
+    monkeypatch.setenv("CORRWATCH_WATCHES__BOOK__SEVERITY", '{"equity_stress": "off"}')
+    monkeypatch.setenv("CORRWATCH_WATCHES__BOOK__EXCLUDE", "7203")
+    book = load_settings(KINDS, file).watch("book")
+    assert book.market.settings.aliases == {"Shell": "SHEL"}
+    assert (book.settings.include, book.settings.exclude) == (("BP", "SHEL", "HSBA"), ("7203",))
+    assert book.severities == {"equity_stress": "off"}
+
+
 def test_a_weights_file_gives_the_basket(file, tmp_path):
     (tmp_path / "book.csv").write_text("Ticker;Weight\njpm;0,5\nKO;0,3\n\nXOM;0,2\n")
     file.write_text(f"[watches.book]\nmarket = 'equity'\nweights = '{tmp_path / 'book.csv'}'")
@@ -202,6 +214,8 @@ def test_a_weights_file_gives_the_basket(file, tmp_path):
             "[equity]\ninclude = ['A', 'B', 'C']\n[watches.a]\nmarket = 'equity'\ninclude = ['A', 'B', 'D']",
             "equity keeps no facts for D",
         ),
+        ("[watches.a]\nmarket = 'equity'\npositions = 5", "watches.a.positions: Input should be a valid"),
+        ("[markets.a]\nkind = 'fx'\naliases = '{a: b}'", "markets.a.aliases: write a table as JSON"),
         ("[watches.a]\nmarket = 'xrp'\nmin_drops = 1", "xrp keeps nothing under 10000"),
         ("[watches.a]\nmarket = 'fx'\nseverity = {equity_stress = 'off'}", "there is no such alert"),
     ],
