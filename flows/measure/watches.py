@@ -14,7 +14,7 @@ from bytewax.outputs import Sink
 from corrwatch.archive import Archive
 from corrwatch.archive.database import ArchiveError
 from corrwatch.markets.stored import Map
-from corrwatch.records import DayFacts, Record
+from corrwatch.records import DayFacts, Period, Record
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Market
 from corrwatch.status import MarketStatus
@@ -112,6 +112,16 @@ class Watches(Generic[OwnMonitor]):
             self._under_way = False
         return None
 
+    def _take_period(self, watch: MeasuredWatch[OwnMonitor]) -> Period | None:
+        """A live watch reads a day's rows to see whether it should wait, which can fail as a step can."""
+        try:
+            return watch.take_period()
+        except ArchiveError:
+            raise
+        except Exception as failure:
+            watch.fail(failure)
+            return None
+
     def _take_turns(self, worker: int, workers: int) -> Batches[tuple[str, Work[None]]]:
         """A watch with nothing due is asked again only when the market has news."""
         turns = deque(self._watches)
@@ -123,7 +133,7 @@ class Watches(Generic[OwnMonitor]):
                 yield []
             elif turns:
                 watch = turns.popleft()
-                if period := watch.take_period():
+                if period := self._take_period(watch):
                     self._under_way = True
                     turns.append(watch)
                     yield [(watch.name, Work(watch, period, None))]

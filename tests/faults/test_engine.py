@@ -14,7 +14,7 @@ from corrwatch.archive.facts import FIRST_DAY
 from corrwatch.archive.records import RecordStore
 from flows.engine import Cluster, FlowRun
 from flows.measure import watch as measured_watch
-from flows.measure.scheduler import Mode
+from flows.measure.scheduler import Mode, Scheduler
 from flows.measure.watches import Watches
 from tests.support.servers import wait_until
 from tests.support.simulated import results, view_of
@@ -98,3 +98,19 @@ def test_a_watch_that_fails_stops_no_other_and_is_tried_again(loaded, reference,
     assert "ZeroDivisionError" in caplog.text
     assert view.watches["twin"].failure is None
     assert results(folder, "twin", **twin) == results(folder, "fx") == results(reference("fx"), "fx")
+
+
+def test_a_watch_that_fails_to_choose_its_period_stops_no_other(loaded, monkeypatch):
+    choose = Scheduler.next
+
+    def faulty(scheduler, now):
+        return 1 / 0 if scheduler._archive.name == "twin" else choose(scheduler, now)
+
+    monkeypatch.setattr(Scheduler, "next", faulty)
+    twin = {"watches": {"twin": {"market": "fx"}}}
+    with (
+        Archive(loaded("fx"), writable=True) as archive,
+        measuring(view := view_of(archive, "fx", **twin), "fx"),
+    ):
+        wait_until(lambda: not archive.watch("fx").worklist.waiting(), what="the sound watch")
+    assert isinstance(view.watches["twin"].failure, ZeroDivisionError)
