@@ -64,6 +64,8 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
         )
     if lacking := lacking_facts(archive, watch):
         yield lacking
+    if too_few := _too_few_left(stored, watch):
+        yield too_few
     if left_out := _left_out(stored, watch):
         yield left_out
     roster = stored.memos.get("roster", {})
@@ -95,6 +97,18 @@ def archive_caveats(archive: Archive, watch: Watch) -> list[str]:
             "its figures can differ from the monitor's."
         )
     return caveats
+
+
+def _too_few_left(archive: MarketArchive, watch: Watch) -> str | None:
+    """Only the facts show what `exclude` leaves of a whole market."""
+    settings, known = watch.settings, archive.memos.get("roster", {})
+    left = len(known.keys() - settings.basket.exclude)
+    if settings.include or not left < settings.least_basket <= len(known):
+        return None
+    return (
+        f"{watch.name} excludes all but {left} of the {len(known):,} {settings.instruments} of "
+        f"{watch.market.name}, and a watch needs {settings.least_basket}."
+    )
 
 
 def _left_out(archive: MarketArchive, watch: Watch) -> str | None:

@@ -103,3 +103,4 @@ class WatchArchive(_Handle):
         self._database.change("DELETE FROM alerts WHERE watch = ? AND raised_at IS NULL", self.name)
         self._database.change("UPDATE alerts SET final = 1, episode = NULL WHERE watch = ?", self.name)
         self._database.change("DELETE FROM endings WHERE watch = ?", self.name)
+        self._database.change("DELETE FROM memos WHERE owner = ? AND key = 'old_method_before'", self.name)

@@ -6,6 +6,7 @@ import pytest
 
 from connectors.errors import InputError
 from connectors.simulator.equity import SECTORS
+from corrwatch.adoption import advice
 from corrwatch.archive import Archive
 from corrwatch.diagnosis import describe_market
 from corrwatch.markets.equity.load import load as load_epochs
@@ -107,6 +108,27 @@ def test_a_watch_that_moves_to_another_market_starts_over(loaded, reference):
     moved = {"markets": {"other": {"kind": "fx"}}, "watches": {"mine": {"market": "other"}}}
     load("other", pa.concat_tables(days_of("fx")[:20]), settings_for(folder, **moved))
     assert results(folder, "mine", **moved) == results(folder, "other", **moved)
+
+
+def test_a_watch_that_moves_forgets_that_its_old_readings_were_pruned(tmp_path):
+    days, pruned = days_of("fx"), {"fx": {"keep_facts_days": 7}}
+    mine = {"market": "fx"}
+    load("fx", pa.concat_tables(days[:20]), settings_for(tmp_path, **pruned, watches={"mine": mine}))
+    for market, is_told in (("fx", True), ("other", False)):
+        watches = {"mine": {"market": market, "baseline_days": 70}}
+        settings = settings_for(tmp_path, **pruned, markets={"other": {"kind": "fx"}}, watches=watches)
+        load(market, days[20], settings)
+        with Archive(settings.data_dir) as archive:
+            assert any("are pruned" in line for line in advice(archive, settings.watch("mine"))) == is_told
+
+
+def test_a_basket_that_exclude_leaves_too_small_is_named(loaded):
+    settings = settings_for(loaded("fx"), watches={"b": {"market": "fx", "exclude": PAIRS[1:]}})
+    with Archive(settings.data_dir) as archive:
+        assert not list(advice(archive, settings.watch("fx")))
+        assert list(advice(archive, settings.watch("b"))) == [
+            "b excludes all but 1 of the 5 pairs of fx, and a watch needs 4."
+        ]
 
 
 def test_symbols_without_facts_are_named(loaded):
