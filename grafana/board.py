@@ -12,7 +12,7 @@ from grafana.panels import DATASOURCE, Line, Panel
 from grafana.site import Site
 
 
-class Mark(NamedTuple):
+class ChartMark(NamedTuple):
     """Vertical lines on every chart of a dashboard."""
 
     name: str
@@ -34,7 +34,7 @@ class Board:
     other_alerts: Panel
     """The panel to which a notification links if its alert is not in `alerts`."""
     alerts: Mapping[str, Panel] = field(default_factory=dict)
-    marks: Sequence[Mark] = ()
+    marks: Sequence[ChartMark] = ()
     for_each_watch: Sequence[Panel] = ()
     """A row under the panels that Grafana repeats for each chosen watch."""
     page: str = ""
@@ -109,7 +109,7 @@ def _links(board: Board, site: Site, boards: Iterable[Board]) -> Iterator[build.
         yield build.DashboardLink("Real data").type(kind.DASHBOARDS).tags([Site().tag]).as_dropdown(True)
 
 
-def _annotation(mark: Mark) -> build.AnnotationQuery:
+def _annotation(mark: ChartMark) -> build.AnnotationQuery:
     query = (
         build.AnnotationQuery().name(mark.name).datasource(DATASOURCE).enable(True).icon_color(mark.colour)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from analytics.arrays import Array, Indices
 
 
-class Change(NamedTuple):
+class StateChange(NamedTuple):
     kind: Literal["stress", "transition"]
     left: int
     """The state that the market came from."""
@@ -69,13 +69,13 @@ def new_state(states: Indices, hold: int = 2) -> tuple[int, int]:
     return settled, int(lengths[-1]) if settled != runs[-1] and lengths[-1] <= hold else 0
 
 
-def latest_change(states: Indices, k: int, hold: int = 2) -> Change | None:
+def latest_change(states: Indices, k: int, hold: int = 2) -> StateChange | None:
     """*Stress* if the last close enters the top state; a *transition* if any other new state has now held.
 
     >>> latest_change(np.array([2, 2, 5]), k=5), latest_change(np.array([2, 2, 4, 3, 3]), k=5)
-    (Change(kind='stress', left=2), Change(kind='transition', left=2))
+    (StateChange(kind='stress', left=2), StateChange(kind='transition', left=2))
     """
     if states[-1] == k:
-        return Change("stress", int(states[-2])) if len(states) > 1 and states[-2] != k else None
+        return StateChange("stress", int(states[-2])) if len(states) > 1 and states[-2] != k else None
     settled, closes = new_state(states, hold)
-    return Change("transition", settled) if closes == hold else None
+    return StateChange("transition", settled) if closes == hold else None

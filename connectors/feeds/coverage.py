@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 
-class Coverage:
+class CoveredSpans:
     """For each instrument, a set of whole numbers, held as sorted half-open spans that do not touch.
 
-    >>> covered = Coverage()
+    >>> covered = CoveredSpans()
     >>> for span in range(10, 20), range(30, 40), range(20, 25):
     ...     covered.add("EUR/USD", span)
     >>> list(covered.gaps("EUR/USD", range(50)))

@@ -4,7 +4,7 @@ import logging
 import time
 from dataclasses import replace
 
-from connectors.feeds.coverage import Coverage
+from connectors.feeds.coverage import CoveredSpans
 from connectors.feeds.feed import Feed, FeedBatch, Unavailable
 from connectors.feeds.publisher import CheckpointedPublisher
 from connectors.feeds.retries import TEMPORARY, Retries, asked_wait
@@ -29,24 +29,24 @@ class HistoryLoader:
         self._feed = feed
         self._publisher = publisher
         self._retries = retries
-        self._asked = Coverage()
+        self._asked = CoveredSpans()
         """In this round."""
-        self._empty = Coverage()
+        self._empty = CoveredSpans()
         """Answered once with no rows."""
-        self._unavailable = Coverage()
+        self._unavailable = CoveredSpans()
         self._unavailable_until = 0.0
         self._recheck_after = 1
         self._resting_until: dict[str, float] = {}
 
     def fill(self) -> int:
         """Ask once for everything that is missing, and return the number of rows that came."""
-        self._asked = Coverage()
+        self._asked = CoveredSpans()
         if time.monotonic() > self._unavailable_until:
             # What the source still lacks is asked for ever more rarely.
             self._recheck_after = (
                 min(2 * self._recheck_after, LATEST_RECHECK) if self._unavailable.spans else 1
             )
-            self._unavailable = Coverage()
+            self._unavailable = CoveredSpans()
             self._unavailable_until = time.monotonic() + self._recheck_after * self._retries.longest
         rows, reported = 0, time.monotonic()
         while gaps := self._gaps():

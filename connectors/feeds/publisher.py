@@ -10,7 +10,7 @@ import tenacity
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from connectors.errors import InputError
-from connectors.feeds.coverage import Coverage
+from connectors.feeds.coverage import CoveredSpans
 from connectors.feeds.feed import Feed, FeedBatch
 from connectors.kafka.client import connect
 from connectors.kafka.producer import Publisher
@@ -32,7 +32,7 @@ class CheckpointedPublisher:
     """
 
     def __init__(self, config: Mapping[str, str], topic: str, feed: Feed, *, reload: bool = False) -> None:
-        self.covered = Coverage()
+        self.covered = CoveredSpans()
         self._config = config
         self._feed = feed
         self._reload = reload
@@ -47,7 +47,7 @@ class CheckpointedPublisher:
         self._data.open()
         self._checkpoints.open(partitions=1, options=CHECKPOINT_TOPIC)
         if not self._reload:
-            self.covered = Coverage(self._read_checkpoint())
+            self.covered = CoveredSpans(self._read_checkpoint())
         # A checkpoint that was set aside must not come back after a crash.
         self.commit()
         return self

@@ -12,7 +12,7 @@ _CAREFUL_SECONDS = 30.0
 
 
 @dataclass
-class Trial:
+class OffsetSearch:
     """The search for the first offset of a partition that can be read.
 
     A batch that cannot be read does not say where it ends, and a fetch from any of its offsets brings all of
@@ -59,7 +59,7 @@ class Caution:
     """
 
     def __init__(self) -> None:
-        self.trials: list[Trial] = []
+        self.trials: list[OffsetSearch] = []
         self._until = 0.0
 
     @property
@@ -70,10 +70,12 @@ class Caution:
 
     def overflowed(self, unread: Mapping[Partition, range]) -> None:
         if self.pace is Pace.CAREFUL:
-            self.trials = [Trial(partition, span.start, span.stop) for partition, span in unread.items()]
+            self.trials = [
+                OffsetSearch(partition, span.start, span.stop) for partition, span in unread.items()
+            ]
         self._until = time.monotonic() + _CAREFUL_SECONDS
 
-    def note(self, *, readable: bool) -> Trial | None:
+    def note(self, *, readable: bool) -> OffsetSearch | None:
         """Takes the outcome of the first trial's fetch. Returns that trial if it has ended in a refusal."""
         if self.trials[0].note(readable=readable) and (trial := self.trials.pop(0)).bad is not None:
             self.trials, self._until = [], 0.0

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from connectors.kafka.reports import Order, Report, receive, send
+from connectors.kafka.reports import FetchReport, Order, receive, send
 
 BATCH_BYTES = 32 * 2**20
 """A batch may expand to this. A producer's batches hold 1 MB at most, unless it is told otherwise."""
@@ -51,12 +51,12 @@ class Fetcher:
         with suppress(ConnectionError):  # The first `report` finds that out.
             send(self._channel, order)
 
-    def report(self, seconds: float) -> Report | None:
+    def report(self, seconds: float) -> FetchReport | None:
         """The next one, if it comes in that time. Raises `FetcherEnded` after the last."""
         if not self._arrivals.poll(1000 * seconds):
             return None
         try:
-            report = receive(self._channel, Report)
+            report = receive(self._channel, FetchReport)
         except ConnectionError:
             raise FetcherEnded(overflowed=self._status() in _OVERFLOWS and self._begun) from None
         self._begun = True

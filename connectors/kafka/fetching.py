@@ -19,7 +19,7 @@ from connectors.kafka.client import connect
 from connectors.kafka.compaction import Gaps
 from connectors.kafka.fetcher import BATCH_BYTES, MEMORY_BYTES, UNREADABLE
 from connectors.kafka.positions import Partition
-from connectors.kafka.reports import BATCH_MESSAGES, Delivery, Order, Pace, Report, receive, send
+from connectors.kafka.reports import BATCH_MESSAGES, Delivery, FetchReport, Order, Pace, receive, send
 
 _GATHER_SECONDS = 0.1
 """How long a report waits for more messages after its first. It lets batches form."""
@@ -53,9 +53,9 @@ class _Fetching:
         self._topics = {partition.topic for partition in self._next}
         self._stuck = False
 
-    def reports(self) -> Iterator[Report]:
+    def reports(self) -> Iterator[FetchReport]:
         """They end at a batch that cannot be read."""
-        yield Report()
+        yield FetchReport()
         self._consumer.assign(
             [TopicPartition(*start.partition, start.offset) for start in self._order.starts]
         )
@@ -65,12 +65,12 @@ class _Fetching:
                 messages += self._consumer.consume(BATCH_MESSAGES, gather)
                 if self._order.pace is Pace.TRIAL:
                     self._consumer.pause(self._consumer.assignment())
-            if (report := self._report(messages)) != Report():
+            if (report := self._report(messages)) != FetchReport():
                 del messages
                 yield report
 
-    def _report(self, messages: list[Any]) -> Report:
-        report = Report()
+    def _report(self, messages: list[Any]) -> FetchReport:
+        report = FetchReport()
         reached: dict[Partition, int] = {}
         if any(map(Message.error, messages)):
             messages, reached = self._sort_out(messages, report)
@@ -117,7 +117,7 @@ class _Fetching:
             firsts if gapless else column(Message.offset),
         )
 
-    def _sort_out(self, events: list[Any], report: Report) -> tuple[list[Any], dict[Partition, int]]:
+    def _sort_out(self, events: list[Any], report: FetchReport) -> tuple[list[Any], dict[Partition, int]]:
         """The messages among the events, and the ends that were reached. Faults go into the report."""
         messages, ends = [], {}
         for event in events:
@@ -170,7 +170,7 @@ def main() -> NoReturn:
         except (InputError, KafkaException) as error:
             cause = error.args[0].str() if isinstance(error, KafkaException) else error
             first = order.starts[0].partition
-            send(channel, Report(troubles=[(first, f"{first.topic} cannot be read: {cause}.")]))
+            send(channel, FetchReport(troubles=[(first, f"{first.topic} cannot be read: {cause}.")]))
             os._exit(1)
     except ConnectionError:
         os._exit(0)

@@ -11,7 +11,7 @@ from connectors.kafka.caution import Caution
 from connectors.kafka.fetcher import Fetcher, FetcherEnded
 from connectors.kafka.offsets import BrokerOffsets, Extent
 from connectors.kafka.positions import Loss, Partition, Position, Progress
-from connectors.kafka.reports import BATCH_MESSAGES, Delivery, Order, Pace, Report, Start
+from connectors.kafka.reports import BATCH_MESSAGES, Delivery, FetchReport, Order, Pace, Start
 
 log = logging.getLogger(__name__)
 
@@ -161,7 +161,7 @@ class TopicReader:
                 self._troubles.setdefault(partition, stalled)
                 self.close()
 
-    def _fetch(self, seconds: float) -> Report | None:
+    def _fetch(self, seconds: float) -> FetchReport | None:
         if not self._fetcher and self._assigned and not self._resting:
             self._pace = self._caution.pace
             self._fetcher = Fetcher(Order(self._config, self._starts(), self._pace, self._with_keys))
@@ -189,21 +189,21 @@ class TopicReader:
             starts[trial.partition] if trial.bad is None else Start(trial.partition, trial.offset, trial.end)
         ]
 
-    def _take(self, report: Report) -> Report:
+    def _take(self, report: FetchReport) -> FetchReport:
         self._troubles.update(report.troubles)
         if report.adrift:
             self._adrift.update(report.adrift)
             self._assigned -= self._adrift
             self._caution.trials.clear()
             self.close()
-            return Report()
+            return FetchReport()
         if self._caution.trials and report.reached:
             ahead = self._caution.trials[0].bad is not None
             self.close()
             self._unmoved.clear()
             self._judge(readable=True)
             if ahead:  # Earlier messages may be readable too, and come first.
-                return Report()
+                return FetchReport()
         for partition, offset in report.reached:
             self._move(partition, offset)
         self._losses += report.losses

@@ -74,7 +74,7 @@ class Delivery(Struct, dict=True):
         )
 
 
-class Report(Struct):
+class FetchReport(Struct):
     """What a fetcher has read since its last report. The first is empty, and says that it has begun."""
 
     deliveries: list[Delivery] = []

@@ -14,7 +14,7 @@ from corrwatch.cli.publish import writable_topic
 log = logging.getLogger(__name__)
 
 
-class Source(StrEnum):
+class FeedSource(StrEnum):
     crypto = "crypto"
     xrpl = "xrpl"
     oanda = "oanda"
@@ -25,7 +25,7 @@ class Source(StrEnum):
 
 def feed(
     context: typer.Context,
-    source: Annotated[Source, typer.Argument(help="oanda and alpaca need a key; the others do not.")],
+    source: Annotated[FeedSource, typer.Argument(help="oanda and alpaca need a key; the others do not.")],
     market: Annotated[
         str | None,
         typer.Option(help="The market to feed. [default: crypto, fx, equity or xrp, as the source has it]"),
@@ -46,7 +46,9 @@ def feed(
     log.info("Stopped")
 
 
-def _run(context: typer.Context, source: Source, name: str | None, reload: bool, idle_if_off: bool) -> None:
+def _run(
+    context: typer.Context, source: FeedSource, name: str | None, reload: bool, idle_if_off: bool
+) -> None:
     from connectors.feeds.publisher import CheckpointedPublisher
     from connectors.feeds.runner import FeedRunner
     from corrwatch.feed_sources import make_feed, market_to_feed, settings_to_raise

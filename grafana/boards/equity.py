@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from grafana.board import Headline, Mark, OverviewRow
+from grafana.board import ChartMark, Headline, OverviewRow
 from grafana.boards import tiles
 from grafana.panels import Line, bars, chart, number, timeline
 from grafana.queries import now, past, peak
@@ -58,7 +58,7 @@ BOARD = tiles.kind_board(
         "equity_stress": _states,
         "equity_transition": _states,
     },
-    marks=[Mark("Refits", "blue", _refits, "Refit: states may be renumbered", dated=True)],
+    marks=[ChartMark("Refits", "blue", _refits, "Refit: states may be renumbered", dated=True)],
     panels=[
         number("State", "The state at the last close.", _state(now, "equity_state"), words=_STATES),
         number(

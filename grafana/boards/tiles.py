@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from corrwatch.history import ORIGIN
 from flows.markets import KINDS
 from grafana import variables
-from grafana.board import Board, Mark
+from grafana.board import Board, ChartMark
 from grafana.catalogue import MARKET_ALERTS, OPERATIONAL_ALERTS, matcher
 from grafana.panels import WARMING_UP, Line, Panel, bars, chart, number, timeline
 from grafana.queries import SCOPE, WATCH, now, of_its_market, past, peak, selector
@@ -20,7 +20,7 @@ def kind_board(
     since: str,
     panels: Sequence[Panel],
     alerts: Mapping[str, Panel],
-    marks: Sequence[Mark] = (),
+    marks: Sequence[ChartMark] = (),
 ) -> Board:
     """The dashboard of one watch of a kind. Its `panels` begin after half a row of tiles."""
     episodes = alert_timeline("Alerts", matcher(lambda entry: entry.kind == kind), "{{alert}}", width=24)
@@ -65,12 +65,12 @@ def alert_timeline(title: str, matchers: str, legend: str, *, width: int) -> Pan
     )
 
 
-def alert_marks(matchers: str) -> list[Mark]:
+def alert_marks(matchers: str) -> list[ChartMark]:
     up = peak("alert_active", matchers, by="watch, alert")
     met = peak("alert_event_timestamp_seconds", matchers, by="watch, alert", origin=ORIGIN)
     return [
-        Mark("Alerts", "red", f"{up} > 0", "{{alert}} was up"),
-        Mark("Alerts in history", "orange", f"1000 * {met}", "{{alert}}: the rule was met", dated=True),
+        ChartMark("Alerts", "red", f"{up} > 0", "{{alert}} was up"),
+        ChartMark("Alerts in history", "orange", f"1000 * {met}", "{{alert}}: the rule was met", dated=True),
     ]
 
 

@@ -12,7 +12,7 @@ from analytics.equity.kmeans import kmeans
 from analytics.equity.panel import choose_symbols
 from analytics.equity.spectrum import spectrum
 from analytics.equity.states import Clustering, fit_states
-from analytics.equity.transitions import Change, latest_change, stationary, transition_matrix
+from analytics.equity.transitions import StateChange, latest_change, stationary, transition_matrix
 
 
 def market(days, symbols, seed=0):
@@ -120,9 +120,9 @@ def test_changes_along_a_history():
     states = np.array([int(state) for state in "1112112223545544433"])
     changes = {end: latest_change(states[: end + 1], k=5) for end in range(len(states))}
     assert {end: change for end, change in changes.items() if change} == {
-        7: Change("transition", 1),
-        10: Change("stress", 3),
-        12: Change("stress", 4),
-        15: Change("transition", 5),
-        18: Change("transition", 4),
+        7: StateChange("transition", 1),
+        10: StateChange("stress", 3),
+        12: StateChange("stress", 4),
+        15: StateChange("transition", 5),
+        18: StateChange("transition", 4),
     }

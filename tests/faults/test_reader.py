@@ -9,7 +9,7 @@ import psutil
 import pytest
 from confluent_kafka import Producer
 
-from connectors.kafka.caution import Trial
+from connectors.kafka.caution import OffsetSearch
 from connectors.kafka.fetcher import BATCH_BYTES, MEMORY_BYTES
 from connectors.kafka.offsets import OffsetQuery
 from connectors.kafka.positions import Partition, Position
@@ -203,7 +203,7 @@ def test_batches_that_are_too_much_only_together_are_all_read(lenient):
 
 @pytest.mark.parametrize("bad", [0, 1, 2, 7, 1000, 99_999, 100_000])
 def test_a_trial_finds_the_end_of_a_batch_in_few_steps(bad):
-    trial, steps = Trial(Partition("quotes", 0), 50, 50 + 100_000), 1
+    trial, steps = OffsetSearch(Partition("quotes", 0), 50, 50 + 100_000), 1
     while not trial.note(readable=trial.offset >= 50 + bad):
         steps += 1
     assert trial.end == 50 + bad

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connectors.errors import InputError
-from connectors.feeds.coverage import Coverage
+from connectors.feeds.coverage import CoveredSpans
 from connectors.feeds.feed import FeedBatch, TemporaryFailure
 from connectors.feeds.publisher import CheckpointedPublisher
 from connectors.feeds.retries import Retries
@@ -24,7 +24,7 @@ spans = st.builds(range, st.integers(0, 40), st.integers(0, 40))
 @settings(derandomize=True, deadline=None)
 @given(st.lists(spans, max_size=8), spans)
 def test_gaps_are_the_difference_of_sets(added, within):
-    covered = Coverage()
+    covered = CoveredSpans()
     for span in added:
         covered.add("x", span)
     gaps = list(covered.gaps("x", within))
