@@ -102,13 +102,6 @@ class MessageReader:
             batch.add(index, self._rows_in_message(values[index], context))
         return batch.finish(self._columns, self._textual)
 
-    def read_documents(self, parsed: Sequence[object], place: Callable[[int], str]) -> Rows:
-        """The same for messages that are already parsed."""
-        batch = _Batch(len(parsed), place)
-        for index, document in enumerate(parsed):
-            batch.add(index, self._rows_in_documents([document], Context()))
-        return batch.finish(self._columns, self._textual)
-
     def _looks_plain(self, values: Sequence[bytes | None]) -> bool:
         """Whether to try the fast way. The rows are the same either way."""
         if not self._direct or max(map(len, filter(None, values)), default=0) > MAX_MESSAGE_PARTS:

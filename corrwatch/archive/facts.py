@@ -54,14 +54,6 @@ class FactStore:
         edits = self._edits(day)
         return combined(self.chunks(day, reduce), edits, reduce)
 
-    def scan(
-        self, reduce: Reduce, first: int = FIRST_DAY, last: int = LAST_DAY
-    ) -> Iterator[tuple[int, pa.Table]]:
-        """Each day from `first` to `last` with its facts, oldest first."""
-        for day in self.days(first, last):
-            if (facts := self.read(day, reduce)) is not None:
-                yield day, facts
-
     def chunks(self, day: int, reduce: Reduce, flipped: Collection[int] = ()) -> list[Chunk]:
         """Those that count, or that would if the `flipped` changes were undone or put in force again."""
         rows = self._database.query(

@@ -1,6 +1,5 @@
 import csv
 import gzip
-import json
 import random
 
 import pyarrow as pa
@@ -25,8 +24,7 @@ def payments(facts):
     return sorted(listed(rows.set_column(0, "time", rows["time"].cast(pa.int64())).drop_columns("ledger")))
 
 
-@pytest.mark.parametrize("parsed", [False, True])
-def test_the_real_samples_give_exactly_their_296_payments(shared, parsed):
+def test_the_real_samples_give_exactly_their_296_payments(shared):
     folder = shared / "data/xrp/samples"
     with (folder / "expected.csv").open() as file:
         expected = [
@@ -37,9 +35,7 @@ def test_the_real_samples_give_exactly_their_296_payments(shared, parsed):
     for path in sorted(folder.glob("*/*.json*")):
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         messages += content.splitlines() if ".jsonl" in path.name else [content]
-    rows = (
-        xrp.reader().read_documents(list(map(json.loads, messages)), str) if parsed else read(xrp, *messages)
-    )
+    rows = read(xrp, *messages)
 
     decoded = check_result(xrp, rows, min_drops=0)
     assert len(expected) == 296

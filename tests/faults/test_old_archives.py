@@ -55,9 +55,9 @@ def contents(folder):
         verify(archive.database)
         found = {"alerts": archive.alerts.between(), "watches": archive.stored_watches()}
         for name, kind in KINDS.items():
-            market = archive.market(name)
+            market, reduce = archive.market(name), facts_of(kind).reduce
             found[name] = (
-                [facts.to_string(preview_cols=9) for _, facts in market.facts.scan(facts_of(kind).reduce)],
+                [market.facts.read(day, reduce).to_string(preview_cols=9) for day in market.facts.days()],
                 *(market.facts.frozen_before(), market.intake.positions(), market.intake.tally().counts),
                 archive.watch(name).records.readings(),
                 archive.watch(name).worklist.waiting(),

@@ -76,9 +76,8 @@ def test_a_changed_setting_recomputes(market, change, reference, loaded, tmp_pat
 def test_exported_facts_give_the_same_readings(market, reference, tmp_path):
     chosen = facts_of(KINDS[market])
     with Archive(reference(market)) as archive:
-        rows = pa.concat_tables(
-            chosen.as_rows(facts) for _, facts in archive.market(market).facts.scan(chosen.reduce)
-        )
+        facts = archive.market(market).facts
+        rows = pa.concat_tables(chosen.as_rows(facts.read(day, chosen.reduce)) for day in facts.days())
     load(market, rows, settings_for(tmp_path))
     assert results(tmp_path, market) == results(reference(market), market)
 
