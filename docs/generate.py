@@ -81,7 +81,7 @@ def metrics() -> Iterator[str]:
     groups: dict[str, list[tuple[str, str, str]]] = {}
     for family in families:
         name = family.name + ("_total" if family.type == "counter" else "")
-        labels = ", ".join(f"`{label}`" for label in family._labelnames)
+        labels = ", ".join(f"`{label}`" for label in family.label_names)
         title = titles.get(name.split("_")[1], "The service")
         groups.setdefault(title, []).append((f"`{name}`", labels, family.documentation))
     for title in sorted(groups, key=lambda title: title == "The service"):

@@ -3,16 +3,24 @@
 from collections.abc import Iterable
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 Row = tuple[*tuple[str, ...], float | None]
 
 
+class Family(Metric):
+    """It knows the names of its labels even while it has no sample, for the reference page."""
+
+    def __init__(self, name: str, help: str, labels: str) -> None:
+        super().__init__(name.removesuffix("_total"), help, "counter" if name.endswith("_total") else "gauge")
+        self.label_names = labels.split()
+
+
 def family(name: str, help: str, labels: str, rows: Iterable[Row]) -> Metric:
     """`corrwatch_<name>`, a counter if it ends in `_total`. A row whose number is None gives no sample."""
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    metric = kind(f"corrwatch_{name}", help, labels=labels.split())
+    metric = Family(name := f"corrwatch_{name}", help, labels)
     for *label_values, value in rows:
         if value is not None:
-            metric.add_metric([str(label) for label in label_values], value)
+            metric.add_sample(
+                name, dict(zip(metric.label_names, map(str, label_values), strict=False)), value
+            )
     return metric
