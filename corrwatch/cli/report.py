@@ -16,7 +16,12 @@ from corrwatch.cli import common
 from corrwatch.cli.common import From, To, WatchName
 from flows.markets import KINDS
 
-_OPTIONS = {option.name: (kind, option) for kind in KINDS.values() for option in kind.report_options}
+_OPTIONS = {option.name: option for kind in KINDS.values() for option in kind.report_options}
+
+
+def _kinds_with(name: str) -> list[str]:
+    """Several kinds can declare an option of one name, such as `--sectors`."""
+    return [kind.name for kind in KINDS.values() if any(one.name == name for one in kind.report_options)]
 
 
 def report(
@@ -49,8 +54,8 @@ def report(
     chosen = settings.watch(watch).changed(changes or ())
     options = {name: value for name, value in kinds_options.items() if value is not None}
     for name in options:
-        if (owner := _OPTIONS[name][0]) != chosen.kind:
-            raise InputError(f"--{name} goes with the {owner.name} report, not with {chosen.name}.")
+        if chosen.kind.name not in (owners := _kinds_with(name)):
+            raise InputError(f"--{name} goes with the {' or '.join(owners)} report, not with {chosen.name}.")
     common.check_dates(start, end)
     if output is None and not as_json:
         output = Path(f"corrwatch-report-{chosen.name}.html")
@@ -83,8 +88,9 @@ def _parameters() -> Iterator[inspect.Parameter]:
     """The command's own, and then the options that the kinds declare."""
     *own, _ = inspect.signature(report).parameters.values()
     yield from own
-    for name, (kind, option) in _OPTIONS.items():
-        annotation = Annotated[option.value_type | None, typer.Option(help=f"{kind.name}: {option.help}")]  # type: ignore[name-defined]
+    for name, option in _OPTIONS.items():
+        help = f"{', '.join(_kinds_with(name))}: {option.help}"
+        annotation = Annotated[option.value_type | None, typer.Option(help=help)]  # type: ignore[name-defined]
         yield inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
