@@ -1,7 +1,7 @@
 """What a change of settings means for an archive that was filled under others."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 import msgspec
@@ -64,8 +64,6 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
         )
     if lacking := lacking_facts(archive, watch):
         yield lacking
-    if too_few := _too_few_left(stored, watch):
-        yield too_few
     if left_out := _left_out(stored, watch):
         yield left_out
     roster = stored.memos.get("roster", {})
@@ -78,12 +76,12 @@ def advice(archive: Archive, watch: Watch) -> Iterator[str]:
 
 
 def lacking_facts(archive: Archive, watch: Watch) -> str | None:
-    """A sentence on the instruments that a watch names and its market has never seen, if there are any."""
-    known = archive.memos(watch.market.name).get("roster")
+    """A sentence on the instruments that a watch names and its market has never seen, or on too few left."""
+    known = archive.memos(watch.market.name).get("roster", {})
     basket = watch.settings.basket
     named = basket.include | basket.exclude - watch.market.settings.basket.exclude
     if not known or not (unknown := sorted(named - known.keys())):
-        return None
+        return _too_few_left(known.keys(), watch)
     hint = did_you_mean(unknown[0], known.keys() - named, cutoff=0.75) if len(unknown) == 1 else ""
     return f"{watch.name} names {_listed(unknown)}, for which {watch.market.name} has no facts.{hint}"
 
@@ -99,14 +97,14 @@ def archive_caveats(archive: Archive, watch: Watch) -> list[str]:
     return caveats
 
 
-def _too_few_left(archive: MarketArchive, watch: Watch) -> str | None:
+def _too_few_left(known: Set[str], watch: Watch) -> str | None:
     """Only the facts show what `exclude` leaves of a whole market."""
-    settings, known = watch.settings, archive.memos.get("roster", {})
-    left = len(known.keys() - settings.basket.exclude)
+    settings = watch.settings
+    left = len(known - settings.basket.exclude)
     if settings.include or not left < settings.least_basket <= len(known):
         return None
     return (
-        f"{watch.name} excludes all but {left} of the {len(known):,} {settings.instruments} of "
+        f"After its exclude, {watch.name} has {left} of the {len(known):,} {settings.instruments} of "
         f"{watch.market.name}, and a watch needs {settings.least_basket}."
     )
 

@@ -127,7 +127,7 @@ def test_a_basket_that_exclude_leaves_too_small_is_named(loaded):
     with Archive(settings.data_dir) as archive:
         assert not list(advice(archive, settings.watch("fx")))
         assert list(advice(archive, settings.watch("b"))) == [
-            "b excludes all but 1 of the 5 pairs of fx, and a watch needs 4."
+            "After its exclude, b has 1 of the 5 pairs of fx, and a watch needs 4."
         ]
 
 
