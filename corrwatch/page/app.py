@@ -1,8 +1,10 @@
 """The page as a WSGI application. It only reads."""
 
+import logging
 import secrets
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import date
 from functools import partial
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -30,10 +32,13 @@ from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 from corrwatch.visual.rendering import templates
 
+log = logging.getLogger(__name__)
+
 RECENT_ALERTS = 10
 PAGES_KEPT = 32
 _CARD_DAYS = 366
 _CONTEXT_SECONDS = 0.15
+_RENEWER = ThreadPoolExecutor(1, thread_name_prefix="page")
 _RANGES = {"3 months": 92, "1 year": 366, "5 years": 1827}
 
 # plotly cannot draw without inline styles, and makes heatmaps into images. Neither can reach another host.
@@ -78,7 +83,8 @@ class _Page:
         self._plots = PageCache[Document](PAGES_KEPT)
         self._days = PageCache[Document](PAGES_KEPT)
         self._alerts = PageCache[Document](PAGES_KEPT)
-        self._front = PageCache[Document](1)
+        self._front = PageCache[Document](1, rests=False)  # The verdict must never trail.
+        self._renewal: Future[object] | None = None
         self._templates = templates("corrwatch.page")
         self._templates.globals |= {
             "view": view,
@@ -123,12 +129,7 @@ class _Page:
             histories = {name: self._last_year(name) for name in self._view.watches}
             recent = self._view.archive.alerts.recent(RECENT_ALERTS)
             page = overview(self._view, histories)
-            # A context takes a watch's whole history. Those that do not fit come with a later poll.
-            deadline = time.monotonic() + _CONTEXT_SECONDS
-            contexts = {
-                name: self._context(name) if time.monotonic() < deadline else self._contexts.last(name)
-                for name in (card.watch.name for card in page.cards)
-            }
+            contexts = self._ready_contexts([card.watch.name for card in page.cards])
             return self._render("front.html", "", page=page, contexts=contexts, recent=recent)
 
         return self._front.get("/", time.time_ns() // SECOND, build).respond(request)
@@ -244,6 +245,15 @@ class _Page:
         """That of the newest reading."""
         read = partial(context_of, self._view, self._watch(name), LAST_DAY, None)
         return self._contexts.get(name, self._view.watches[name].version, read)
+
+    def _ready_contexts(self, names: Sequence[str]) -> dict[str, ReadingContext | None]:
+        """A context takes a watch's whole history, so one that is not soon ready comes with a later poll."""
+        if self._renewal is None or self._renewal.done():
+            finished, self._renewal = self._renewal, _RENEWER.submit(lambda: [*map(self._context, names)])
+            if finished and (error := finished.exception()):
+                log.error("Cannot put a reading in its context", exc_info=error)
+            wait([self._renewal], _CONTEXT_SECONDS)
+        return {name: self._contexts.last(name) for name in names}
 
     def _raised(self, name: str | None = None) -> Hashable:
         """The notices that are up. Raising and clearing them changes no watch's version."""

@@ -21,8 +21,8 @@ class _Entry(NamedTuple, Generic[Value]):
 class PageCache(Generic[Value]):
     """The last values built, by key. One is built at a time, and other threads get the old one meanwhile."""
 
-    def __init__(self, size: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._size = size
+    def __init__(self, size: int, clock: Callable[[], float] = time.monotonic, *, rests: bool = True) -> None:
+        self._size, self._rests = size, rests
         self._clock = clock
         self._entries: OrderedDict[Hashable, _Entry[Value]] = OrderedDict()
         self._building = threading.Lock()
@@ -45,7 +45,8 @@ class PageCache(Generic[Value]):
             started = self._clock()
             value = build()
             finished = self._clock()
-            self._entries[key] = _Entry(value, version, finished + REST_FACTOR * (finished - started))
+            rest = REST_FACTOR * (finished - started) if self._rests else 0
+            self._entries[key] = _Entry(value, version, finished + rest)
             self._entries.move_to_end(key)
             if len(self._entries) > self._size:
                 self._entries.popitem(last=False)

@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from corrwatch.adoption import advice
 from corrwatch.archive.alerts import Logged
 from corrwatch.clock import DAY, to_date
+from corrwatch.markets.presentation import Chart
 from corrwatch.notify.mutes import Mute
 from corrwatch.page.context import book_stat
 from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
 from corrwatch.page.wording import Tone, gravest, gravity, moment, score_stat
-from corrwatch.records import Need
+from corrwatch.records import Need, Score
 from corrwatch.settings.watches import Watch
 from corrwatch.status import Readiness, State
 from corrwatch.view import Active, Current, ServiceView
@@ -106,7 +107,7 @@ def watch_card(
     scored = [
         (chart, score) for name, chart in info.indicators.items() if (score := current.scores.get(name))
     ]
-    scores = [(score_stat(chart, score), chart.is_past(score)) for chart, score in scored]
+    scores = [(_current_stat(chart, score, current), chart.is_past(score)) for chart, score in scored]
     if current.latest and (book := book_stat(current.latest.reading)):
         scores.append((book, False))
     return WatchCard(
@@ -119,6 +120,12 @@ def watch_card(
         last_notice=next((one for one in reversed(history.notices) if one.status != "retracted"), None),
         mutes=[mute for mute in view.mutes() if mute.watch == watch.name],
     )
+
+
+def _current_stat(chart: Chart, score: Score, current: Current) -> Stat:
+    """A score that moves between closes says so, since the daily reading has another figure by its name."""
+    daily = current.latest.reading.values.get(chart.headline) if current.latest else None
+    return score_stat(chart if daily == score.value else replace(chart, title=f"{chart.title} now"), score)
 
 
 def event_time(view: ServiceView, watch: str) -> int:

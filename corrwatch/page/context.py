@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from corrwatch.archive.records import Dated
+from corrwatch.clock import to_date
 from corrwatch.context import Outcome, Standing, outcomes, standings
 from corrwatch.markets.book import CHART, risk_sentence
 from corrwatch.markets.presentation import DayView, Presentation
@@ -26,7 +27,7 @@ class ReadingContext:
         day, reading = readings[-1].day, readings[-1].reading
         ranked = standings(info, readings, day)
         followed = outcomes(readings, day, (one for one, _ in opened.similar)) if opened else []
-        return cls(day, ranked, [*_book(reading), *_ranks(info, ranked)], [*_followed(followed)])
+        return cls(day, ranked, [*_book(reading), *_ranks(info, day, ranked)], [*_followed(followed)])
 
     @property
     def sentence(self) -> str:
@@ -47,15 +48,15 @@ def _book(reading: Reading) -> Iterator[Table]:
         yield Table("The book's risk", columns, list(shares.items()), sentence, {columns[1]: ".1%"}, "half")
 
 
-def _ranks(info: Presentation, ranked: Sequence[Standing]) -> Iterator[Table]:
+def _ranks(info: Presentation, day: int, ranked: Sequence[Standing]) -> Iterator[Table]:
     formats = {chart.headline: chart.format for chart in info.charts}
     rows = [
         (one.name, display(one.value, formats.get(one.key) or ".3g"), one.rank, one.extreme or "")
         for one in ranked
     ]
     if rows:
-        caption = "Among this watch's earlier readings."
-        yield Table("How unusual it is", ["", "value", "percentile", ""], rows, caption, size="half")
+        caption = f"The daily reading of {to_date(day)}, among this watch's earlier ones."
+        yield Table("How unusual it is", ["measure", "value", "percentile", ""], rows, caption, size="half")
 
 
 def _followed(followed: Sequence[Outcome]) -> Iterator[Table]:

@@ -80,7 +80,11 @@ def _named(some: Sequence[WatchCard], cards: Sequence[WatchCard]) -> str:
 
 
 def _groups(cards: Sequence[WatchCard]) -> Iterator[Group]:
-    found = sorted(((one, card) for card in cards for one in card.findings), key=lambda pair: pair[0].rank)
+    # Information is not worth a second mention of a watch that has something graver.
+    found = [
+        (one, card) for card in cards for one in card.findings if one.tone != "info" or card.tone == "info"
+    ]
+    found.sort(key=lambda pair: pair[0].rank)
     for label in dict.fromkeys(one.label for one, _ in found):
         alike = [(one, card) for one, card in found if one.label == label]
         named = {card.watch.name: card for _, card in alike}

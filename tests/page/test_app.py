@@ -103,7 +103,8 @@ def test_the_front_page_opens_no_day_and_loads_no_plots(view, monkeypatch):
     assert not re.search("plotly|data-figure|data-part", front)
 
 
-def test_the_book_and_the_context_show_wherever_their_watch_does(view):
+def test_the_book_and_the_context_show_wherever_their_watch_does(view, monkeypatch):
+    monkeypatch.setattr("corrwatch.page.app._CONTEXT_SECONDS", 60)
     for day in range(28, 58):
         measure(view, FIRST + day, 10.0, basket_return=0.01, basket_volatility=0.2)
     measure(view, FIRST, 10.0, basket_return=0.01, basket_volatility=0.2)
@@ -115,6 +116,15 @@ def test_the_book_and_the_context_show_wherever_their_watch_does(view):
     for path in ("/history/fx", "/day/fx/latest"):
         assert "5 days 1 +5.1% (+5.1%) 20.0% (20.0%)" in words(get(view, path))
     assert "on record" not in get(view, "/day/fx/2020-04-28").text
+
+
+def test_the_verdict_is_never_held_back_to_save_work(view, monkeypatch):
+    monkeypatch.setattr("corrwatch.page.cache.REST_FACTOR", 1e9)
+    client = Client(make_app(view))
+    assert "No alert is up" in client.get("/").text
+    raise_alert(view, FIRST + 25)
+    time.sleep(1)
+    assert "No alert is up" not in client.get("/").text
 
 
 def test_a_mute_shows_wherever_its_watch_does(view):
