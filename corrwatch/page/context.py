@@ -25,7 +25,7 @@ class ReadingContext:
     def of(cls, info: Presentation, readings: Sequence[Dated], opened: DayView | None = None) -> Self:
         """That of the last of a watch's readings. What followed similar days takes its `opened` day."""
         day, reading = readings[-1].day, readings[-1].reading
-        ranked = standings(info, readings, day)
+        ranked = [one for one in standings(info, readings, day) if one.percentile is not None]
         followed = outcomes(readings, day, (one for one, _ in opened.similar)) if opened else []
         return cls(day, ranked, [*_book(reading), *_ranks(info, day, ranked)], [*_followed(followed)])
 

@@ -74,7 +74,9 @@ def _verdict(cards: Sequence[WatchCard], service: Sequence[Finding]) -> Verdict:
 
 def _named(some: Sequence[WatchCard], cards: Sequence[WatchCard]) -> str:
     if len(some) > _MOST_NAMED:
-        return f"{len(some)} of {len(cards)} watches"
+        return (
+            f"All {len(cards)} watches" if len(some) == len(cards) else f"{len(some)} of {len(cards)} watches"
+        )
     *others, last = (card.watch.title for card in some)
     return f"{', '.join(others)} and {last}" if others else last
 

@@ -163,6 +163,9 @@ def test_two_turbulent_looks_in_a_row_warn_once_and_a_calm_close_retracts_nothin
     threshold = live.reading(day).scores[PROVISIONAL].threshold
     assert (logged.severity, logged.ends) == ("warning", live.now + 30 * MINUTE)
     assert "mean return of -20.0%" in logged.alert.summary
+    watch = live.settings.watch("equity")
+    opened = watch.kind.view_day(live.stored, watch.settings, to_day(day))
+    assert opened.movers[0].detail.startswith("-30.0% on the day"), "the warning's link leads to the prices"
 
     live.at(live.close(day) + 2 * HOUR, long(calm[-1:]))
     assert live.notices(day) == warned

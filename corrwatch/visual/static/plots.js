@@ -99,6 +99,11 @@ const plots = (() => {
       return [["from", "state", "days"], ...stays.sort()];
     }
     const traces = data.filter((trace) => trace.hoverinfo !== "skip");
+    if (data.some((trace) => trace.base)) { // Lanes, whose marks say what they are.
+      const marks = data.filter((trace) => !trace.base).flatMap(({ x, y, hovertext }) =>
+        x.map((time, index) => [time, layout.yaxis.ticktext[Math.round(y[index])], hovertext[index].replaceAll("<br>", " ")]));
+      return [["time", "lane", "note"], ...marks.sort()];
+    }
     const [along, across] = data[0].orientation === "h" ? "yx" : "xy";
     if (layout.scene || traces.some((trace) => new Set(trace[along]).size < trace[along].length)) {
       const axes = layout.scene ? [..."xyz"] : [..."xy"];
