@@ -154,8 +154,11 @@ def rows_of_files(
     if not (start or end):
         return batches
     check_dates(start, end)
-    days = day_range(start, end)
-    return (within(rows, facts.decode(rows, section, time.time_ns()).times, *days) for rows in batches)
+    first, last = day_range(start, end)
+    return (
+        within(rows, facts.decode(rows, section, time.time_ns()).times, first, last, options.exchange)
+        for rows in batches
+    )
 
 
 def print_summary(market: str, tally: Tally) -> None:
