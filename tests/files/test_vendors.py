@@ -76,9 +76,15 @@ def test_a_remark_under_a_known_name_is_passed_over(write, column, cell):
     assert load("equity", write("KO.csv", content)).rows == expected("close")
 
 
-def test_any_of_stooqs_own_names_says_adjusted(write):
+def test_a_code_may_start_with_its_exchange(write):
+    content = table("date,code,close", "{day},sh.600000,{close}")
+    assert load("equity", write("k.csv", content)).rows == expected("close", "SH.600000")
+
+
+@pytest.mark.parametrize("name", ["pko_d.csv", "ko.us.txt"])
+def test_any_of_stooqs_own_names_says_adjusted(write, name):
     content = table(OHLC, "{day},,,,{close}")
-    assert load("equity", write("pko_d.csv", content), symbol="KO").rows == expected("adj_close")
+    assert load("equity", write(name, content), symbol="KO").rows == expected("adj_close")
 
 
 @pytest.mark.parametrize("names", ["last,close", "mid,close", "rate,c"])
@@ -131,7 +137,7 @@ def test_a_suffix_is_never_the_symbol(write, name, symbol):
 
 
 def test_a_wide_table_of_any_tickers(write):
-    names = [*TICKERS, ".SPX", "^FTSE", "AAPL.O", "GC=F", "LOW", "KO US Equity", "VOLVb.ST"]
+    names = [*TICKERS, ".SPX", "^FTSE", "AAPL.O", "GC=F", "LOW", "KO US Equity", "SPX Index", "VOLVb.ST"]
     content = table(",".join(["Date", *names]), "{day}" + ",{close}" * len(names))
     assert {row["symbol"] for row in load("equity", write("a.csv", content)).rows} == set(
         map(str.upper, names)
@@ -307,6 +313,12 @@ def test_refusals_name_the_option(write, content, options, message):
 def test_a_coins_name_is_split_as_in_a_cell(write, name, pair):
     path = write(f"{name}.csv", "time,close\n2024-06-13T12:30:00Z,1.25")
     assert load("fx", path).table["pair"].to_pylist() == [pair]
+
+
+@pytest.mark.parametrize("name", ["coinbaseUSD_1-min_data", "SOL_PERP_USD"])
+def test_an_exchange_or_a_contract_is_no_coin(write, name):
+    with pytest.raises(InputError, match="--symbol"):
+        load("fx", write(f"{name}.csv", "time,close\n2024-06-13T12:30:00Z,1.25"))
 
 
 def test_an_option_need_only_serve_one_file_of_a_load(write):

@@ -5,7 +5,7 @@ import re
 from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, FileFormat, Keep, Layout
 from connectors.units import DAY
 
-_TICKER = re.compile(r"(\w+:)?[\^.]?[A-Z0-9&]{1,12}([-./][A-Z]{1,5})*(=[A-Z])?( [A-Z]{2} (EQUITY|INDEX))?")
+_TICKER = re.compile(r"(\w+:)?[\^.]?[A-Z0-9&]{1,12}([-./][A-Z]{1,5}|\.\d{6})*(=[A-Z]| \w\w EQUITY| INDEX)?")
 _STOOQ_NAME = re.compile(r"([a-z]{1,5}(?:-[a-z])?)[._]us(?:_d|$)", re.I)
 _LOWER_CASE_NAME = re.compile(r"[a-z]{1,5}([-.][a-z])?|[-a-z0-9&]+\.[a-z]{1,2}")
 _EXCHANGE = "AX|BO|HK|JP|K[QS]|NS|S[HSZ]|TO|TWO?|HKEX|KRX|SH[EG]|XETRA|XSH[EG]|(?:KL|L|S|SZ|T|TW)SE"
@@ -22,7 +22,7 @@ _LAYOUTS = (
     Layout("yfinance history", f"{OHLC} dividends stocksplits", adjusted=True),
     Layout("Nasdaq.com", "date closelast", adjusted=True, day_first=False),
     Layout("Stooq bulk", f"ticker per {OHLC} openint", adjusted=True, keep=(Keep("per", "D", "not_daily"),)),
-    Layout("Stooq", f"date {OHLC}", file_name=r"stooq|_us_d\b|(?-i:^[^A-Z]+_d\b)", adjusted=True),
+    Layout("Stooq", f"date {OHLC}", file_name=r"stooq|_us_d\b|\.us\.txt|(?-i:^[^A-Z]+_d\b)", adjusted=True),
     Layout("CRSP", "permno", signed=True),
     Layout("NSE bhavcopy", "symbol series", keep=(Keep("series", _SHARES, "not_a_share"),)),
     Layout("UDiFF bhavcopy", "tckrsymb", keep=(Keep("sctysrs", f"{_SHARES}|[A-Z]T?", "not_a_share"),)),
