@@ -23,6 +23,8 @@ Read = Callable[[int], pa.Table | None]
 _CLOSES = PriceKind.RAW, PriceKind.ADJUSTED
 _SAME_SHIFT = 0.25
 """Two prices were rescaled if their log changes differ by less than this share, which allows for rounding."""
+_JUMP = log(1.4)
+"""A restatement that takes back a larger move is a correction, however much it looks like rescaling."""
 
 
 class _Version(NamedTuple):
@@ -79,9 +81,10 @@ def dependent_days(day: int, read: Read, exchange: str) -> list[int]:
 def _previous_close(before: _Versions, today: _Versions, after: _Versions) -> float:
     standing, link = today[0], next(version for version in today if version.is_linked)
     previous = link.previous * _correction(before, link)
-    if standing.is_linked or not _starts_a_rescaled_download(standing, link, after):
+    if standing.is_linked or _takes_back_a_jump(link.close / previous, standing.close / previous):
         return previous
-    return previous * (standing.close / link.close)
+    is_rescaled = _starts_a_rescaled_download(standing, link, after)
+    return previous * (standing.close / link.close) if is_rescaled else previous
 
 
 def _correction(before: _Versions, link: _Version) -> float:
@@ -90,9 +93,15 @@ def _correction(before: _Versions, link: _Version) -> float:
         return 1.0
     standing, *former = before
     known = next((version for version in former if version.close == link.previous), next(iter(former), None))
-    if standing.is_linked and (known is None or _is_rescaled(standing, known)):
-        return 1.0
-    return standing.close / (known.close if known else link.previous)
+    factor, move = standing.close / (known.close if known else link.previous), link.close / link.previous
+    looks_rescaled = standing.is_linked and (known is None or _is_rescaled(standing, known))
+    return 1.0 if looks_rescaled and not _takes_back_a_jump(move, move / factor) else factor
+
+
+def _takes_back_a_jump(stored: float, corrected: float) -> bool:
+    """Of a close over the one before, as it was and as a correction would make it."""
+    jump = abs(log(stored))
+    return jump > _JUMP and abs(log(corrected)) < _SAME_SHIFT * jump
 
 
 def _starts_a_rescaled_download(first: _Version, overruled: _Version, after: _Versions) -> bool:
