@@ -183,7 +183,8 @@ def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
     def revisions(chosen: Indices) -> Integers:
         stamps = np.array([delivery.timestamps[index] or 0 for index in message[chosen].tolist()], np.int64)
         # A producer whose clock is ahead must not overrule the corrections that are yet to come.
-        revised: Integers = stamps.clip(1, latest) * _MILLISECOND
+        # Its messages keep their order: each millisecond ahead counts as a nanosecond.
+        revised: Integers = stamps.clip(1, latest) * _MILLISECOND + (stamps - latest).clip(0, CLOCK_SKEW)
         return revised
 
     return replace(rows, revisions=revisions)
