@@ -41,6 +41,7 @@ FACTS = FactFormat(
     in_force=lambda day, facts, read, settings: in_force(day, facts, read, settings.exchange),
     dependent_days=lambda day, read, settings: dependent_days(day, read, settings.exchange),
     restatable=equity.day_rows,
+    outranked=equity.outranked,
     copied_to=lambda day, settings: (neighbours(day, settings.exchange)[1], "previous_close"),
 )
 METHOD = Method(EquityMonitor, measure, step=5 * MINUTE, awaited=AwaitedCloses)

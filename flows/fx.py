@@ -9,6 +9,7 @@ from bytewax.dataflow import Dataflow
 
 from analytics.fx.calendar import BAR_NS
 from connectors.decoding import fx
+from connectors.decoding.pairs import are_inverse
 from connectors.files.layouts.fx import FILES
 from connectors.rows import Decoded, Rows
 from corrwatch.markets.fx.monitor import FxMonitor
@@ -36,6 +37,6 @@ FACTS = FactFormat(
     *(fx.COLUMNS, fx.reader, FILES, decode, fx.SCHEMA, fx.reduce, fx.as_rows, fx.values),
     in_force=lambda day, facts, read, settings: fx.in_force(facts),
     restatable=lambda facts: facts.filter(facts["is_bar"]),
-    are_inverse=lambda old, new: old.split("/") == new.split("/")[::-1],
+    are_inverse=are_inverse,
 )
 METHOD = Method(FxMonitor, measure, step=BAR_NS)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from bytewax.dataflow import Dataflow
 
+from connectors.decoding.columns import Mask
 from connectors.decoding.mapping import Mapping
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.restatements import Read
@@ -42,6 +44,8 @@ class FactFormat:
     """The other days whose facts in force can change with this one's."""
     restatable: Callable[[pa.Table], pa.Table] = lambda facts: facts.slice(0, 0)
     """Those of a day's facts that a later revision overrules."""
+    outranked: Callable[[pa.Table, pa.Table], Mask] = lambda facts, stored: np.zeros(len(facts), np.bool_)
+    """Which of a day's facts lose to stored ones of a better sort, whatever their revisions."""
     copied_to: Callable[[int, Any], tuple[int, str] | None] = lambda day, settings: None
     """The later day, and its column, that repeat this day's prices."""
     are_inverse: Callable[[str, str], bool] = lambda old, new: False

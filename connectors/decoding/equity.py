@@ -11,7 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from connectors.decoding.checks import RowChecks, is_price
-from connectors.decoding.columns import UNREADABLE, Floats, Integers, Labels, Mask, floats, plain, present
+from connectors.decoding.columns import (
+    UNREADABLE,
+    Floats,
+    Integers,
+    Labels,
+    Mask,
+    floats,
+    mask,
+    plain,
+    present,
+)
 from connectors.decoding.conditions import CLOSING_PRINT, conditions
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.revisions import completed
@@ -157,6 +167,16 @@ def day_rows(facts: pa.Table) -> pa.Table:
     """The closes in force, and the splits."""
     kind = facts["kind"].to_numpy()
     return facts.filter((kind >= PriceKind.RAW) & (kind <= PriceKind.SPLIT))
+
+
+def outranked(facts: pa.Table, stored: pa.Table) -> Mask:
+    """Which of a session's facts are raw closes that differ from a stored adjusted one."""
+    raw: Mask = facts["kind"].to_numpy() == PriceKind.RAW
+    if not raw.any():
+        return raw
+    adjusted = stored.filter(stored["kind"].to_numpy() == PriceKind.ADJUSTED)
+    rivals = adjusted["price"].take(pc.index_in(facts["symbol"], adjusted["symbol"]))
+    return raw & mask(pc.not_equal(rivals, facts["price"]))
 
 
 def as_rows(facts: pa.Table) -> pa.Table:

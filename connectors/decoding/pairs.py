@@ -62,6 +62,16 @@ def is_inverted(base: str, quote: str) -> bool:
     return _CURRENCIES.issuperset((base, quote)) and _seniority(base) > _seniority(quote)
 
 
+def are_inverse(one: str, other: str) -> bool:
+    """Whether two spellings name one pair, from either side.
+
+    >>> are_inverse("jpyusd", "USD/JPY"), are_inverse("usdjpy", "USD/JPY")
+    (True, False)
+    """
+    written = tokens(one, as_quoted=True)
+    return bool(written) and written[::-1] == tokens(other, as_quoted=True)
+
+
 def _split(joined: str) -> tuple[str, str]:
     splits = [(base, quote) for quote in QUOTES if (base := joined.removesuffix(quote)) not in (joined, "")]
     halves = joined[:3], joined[3:]

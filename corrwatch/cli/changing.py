@@ -95,11 +95,11 @@ class _Command:
             Inbox(self._archive, self._settings, {}, self._stop).look()
         change = self._submission.named(prepare(self._stored, self._submission.staged))
         if self._dry_run or change.action in ("remove", "rename"):
-            effect = self._preview(change)
-            if change.action in ("remove", "rename") and effect == Effect():
-                refuse_idle_edit(self._stored, change)
+            preview = self._preview(change)
+            if change.action in ("remove", "rename"):
+                refuse_idle_edit(self._stored, change, preview)
             if self._dry_run:
-                _print_effect(effect, "would be ")
+                _print_effect(preview.effect, "would be ")
                 print("  This was a dry run, and the archive is as it was.")
                 return
         change = self._make(change)
@@ -127,7 +127,7 @@ class _Command:
         for line in describe_market(self._archive, self._settings, self._market):
             print(common.printable(f"  {line}"))
 
-    def _preview(self, change: Change) -> Effect:
+    def _preview(self, change: Change) -> Preview:
         log, now = self._stored.changes, time.time_ns()
         change = replace(change, id=log.next_id(), revision=change.revision or now)
         preview = Preview(
@@ -135,7 +135,7 @@ class _Command:
         )
         with _progress("Comparing") as on_progress:
             preview.update(self._stop, on_progress)
-        return preview.effect
+        return preview
 
     def _make(self, change: Change) -> Change:
         submission = self._submission
@@ -205,6 +205,6 @@ def _print_effect(effect: Effect, tense: str) -> None:
     print(f"  {changed}, {effect.added:,} added, {effect.removed:,} removed.")
     if effect.outranked:
         print(
-            f"  {effect.outranked:,} of the files' values lost to a later revision, a later tick or an edit. "
-            "With --replace, they overrule what is stored."
+            f"  {effect.outranked:,} of the files' values lost to a later revision, a later tick, an "
+            "adjusted close or an edit. With --replace, they overrule what is stored."
         )

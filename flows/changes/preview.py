@@ -40,6 +40,8 @@ class Preview:
         """Those that must be measured again."""
         self.last_days: dict[str, int] = {}
         """Of each instrument that those days have after the change."""
+        self.names: set[str] = set()
+        """The instruments that the change's own days have before it."""
 
     @property
     def effect(self) -> Effect:
@@ -67,7 +69,9 @@ class Preview:
             self._compare(day, before, after)
             if day in self._loaded and (len(before) or self._archive.changes.edits(day)):
                 loaded = self._in_force(day, lambda day: combined(staged(day), (), self._format.reduce))
-                self._counts[day]["outranked"] = sum(self._differences(after, loaded))
+                lost = self._format.outranked(loaded, after)
+                overruled = sum(self._differences(after, loaded.filter(~lost)))
+                self._counts[day]["outranked"] = int(lost.sum()) + overruled
             on_progress(done / len(days))
 
     def _read_after(self, day: int, staged: list[Chunk]) -> pa.Table | None:
@@ -95,6 +99,8 @@ class Preview:
             self.days.add(day)
         self._counts[day], self.is_empty[day] = counts, not len(after)
         if column := self._format.instrument:
+            if self._change.names and self._change.first <= day <= self._change.last:
+                self.names.update(before[column].unique().to_pylist())
             for name in after[column].unique().to_pylist():
                 self.last_days[name] = max(day, self.last_days.get(name, day))
 

@@ -7,11 +7,12 @@ import pyarrow as pa
 from connectors.decoding import columns
 from connectors.errors import InputError
 from corrwatch.archive import Archive, MarketArchive
-from corrwatch.archive.changes import Change
+from corrwatch.archive.changes import Change, Effect
 from corrwatch.archive.facts import FIRST_DAY, LAST_DAY
 from corrwatch.clock import to_date
 from corrwatch.settings.errors import did_you_mean
 from corrwatch.settings.watches import Market
+from flows.changes.preview import Preview
 from flows.markets import facts_of
 
 
@@ -35,18 +36,20 @@ def removal(market: Market, archive: MarketArchive, names: Sequence[str], first:
 
 
 def renaming(market: Market, archive: MarketArchive, old: str, new: str) -> Change:
-    column, old, new = _column(market), _stored_name(market, archive, old), _spelled(market, new)
-    if old == new:
-        raise InputError(f"Both names stand for {old}.")
+    column, source, target = _column(market), _stored_name(market, archive, old), _spelled(market, new)
+    if source == target:
+        raise InputError(f"Both names stand for {source}.")
+    are_inverse = facts_of(market.kind).are_inverse
     return Change(
         market=market.name,
         action="rename",
         first=archive.facts.frozen_before(),
         last=LAST_DAY,
         column=column,
-        names=(old,),
-        new_name=new,
-        inverts=facts_of(market.kind).are_inverse(old, new),
+        names=(source,),
+        new_name=target,
+        # Either name may be stored the other way round than it was given.
+        inverts=are_inverse(source, target) or are_inverse(old, source) != are_inverse(new, target),
     )
 
 
@@ -57,13 +60,15 @@ def undoing(archive: Archive, number: int) -> Change:
     return Change(market=target.market, action="undo", first=target.first, last=target.last, undoes=number)
 
 
-def refuse_idle_edit(archive: MarketArchive, change: Change) -> None:
-    """An edit that takes no stored fact is a slip, unless it ends the notice of an instrument left out."""
-    if any(change.removes(*one) for one in archive.memos.get("left_out", {}).items()):
-        return
-    known = archive.memos.get("roster", {})
-    hint = "".join(did_you_mean(name, known) for name in change.names if name not in known)
-    raise InputError(f"No stored fact of {change.market} matches, so nothing was changed.{hint}")
+def refuse_idle_edit(archive: MarketArchive, change: Change, preview: Preview) -> None:
+    """An edit or a name that takes no stored fact is a slip, unless it ends a notice that it was left out."""
+    given_up = {name for name, day in archive.memos.get("left_out", {}).items() if change.removes(name, day)}
+    idle = [name for name in change.names if name not in preview.names | given_up]
+    if idle or not (given_up or preview.effect != Effect()):
+        known = archive.memos.get("roster", {})
+        hint = "".join(did_you_mean(name, known) for name in idle if name not in known)
+        what = " ".join(["matches", " or ".join(idle)]).rstrip()
+        raise InputError(f"No stored fact of {change.market} {what}, so nothing was changed.{hint}")
 
 
 def _column(market: Market) -> str:

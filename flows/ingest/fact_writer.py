@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from connectors.decoding.columns import mask
 from connectors.decoding.revisions import reduced_by_era
 from connectors.rows import Tally
 from corrwatch.archive import MarketArchive
@@ -132,21 +133,22 @@ class FactWriter:
         return "day_full" if not self._replace and self._is_full(day) else None
 
     def _overruled(self, day: int, facts: pa.Table) -> int:
-        """How many of these facts lose to another value of a later revision."""
+        """How many of these facts lose to another value, of a better sort or a later revision."""
         own = self._format
         if (
             not len(new := own.restatable(facts))
             or (stored := self._archive.facts.read(day, own.reduce)) is None
         ):
             return 0
+        lost = own.outranked(new, stored)
         if stored["revision"].to_numpy().max() <= new["revision"].to_numpy().min():
-            return 0
+            return int(lost.sum())
         old = own.restatable(stored)
         rivals = old.take(pc.index_in(own.values(new)["key"], own.values(old)["key"]))
-        lost = pc.and_(
+        is_older = pc.and_(
             pc.greater(rivals["revision"], new["revision"]), pc.not_equal(rivals["price"], new["price"])
         )
-        return pc.sum(lost).as_py() or 0
+        return int((lost | mask(is_older)).sum())
 
     def _mark_dependent(self, days: set[int]) -> None:
         store = self._archive.facts

@@ -1,17 +1,21 @@
 """The later revision wins, and what that means for returns and bars."""
 
+import time
 from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from msgspec import Raw, json, msgpack
 from numpy.testing import assert_allclose
 
 from connectors.decoding import equity, fx
 from connectors.feeds.fx import candle_row
+from connectors.kafka.reports import Delivery
 from corrwatch.archive import Archive
 from corrwatch.markets.equity.load import read_returns
 from flows.equity import FACTS
+from flows.ingest.kafka import rows_of
 from tests.support.closes import CLOSES, DAYS, Stocks, linked, long, mistyped, returns_of
 from tests.support.decoding import decode, listed, outcomes
 from tests.support.simulated import load
@@ -164,3 +168,57 @@ def test_facts_from_before_revisions_lose_to_any():
     for row in ({"time": 1_709_305_200, "close": 1.2}, {"time": 1_709_305_299, "price": 1.2}):
         new = decode(fx, {**row, "pair": "EURUSD", "revised": "1990-01-01"}).facts
         assert listed(fx.in_force(fx.reduce(pa.concat_tables([fx.reduce(old), new]))), "price") == [(1.2,)]
+
+
+def test_a_wrong_close_is_mended_in_one_file_with_the_next_day(stocks):
+    stocks.load(mistyped(10)[:11])
+    stocks.load(CLOSES[10:])
+    assert_true_returns(stocks)
+
+
+@pytest.mark.parametrize("spans", [[slice(10, 15)], [slice(10, 11), slice(10, 15)]])
+def test_days_that_were_quoted_in_another_unit_are_mended_by_a_file_of_just_those(stocks, spans):
+    in_cents = CLOSES.copy()
+    in_cents.iloc[10:15, 0] *= 100
+    stocks.load(in_cents)
+    for span in spans:
+        stocks.load(CLOSES[span])
+    assert_true_returns(stocks)
+
+
+@pytest.mark.parametrize("factor", [1.002, 1.5])
+@pytest.mark.parametrize("scale", [1, 0.997, 0.25])
+@pytest.mark.parametrize("way", ["file", "feed", "stamped with its event time"])
+def test_the_days_after_a_restated_close_change_nothing_before_them(stocks, factor, scale, way):
+    started = time.time_ns()
+    stocks.load(mistyped(10, factor=factor)[:11])
+    stocks.load(CLOSES[10:11])
+    facts, records = stocks.state()
+    for day in (11, 12):
+        if way == "file":
+            stocks.load(scale * CLOSES[day : day + 1])
+        else:
+            stocks.send(linked(scale * CLOSES)[4 * day : 4 * day + 4], None if way == "feed" else started)
+        later_facts, later_records = stocks.state()
+        assert later_records[:11] == records
+        assert {one: later_facts[one] for one in facts} == facts
+
+
+def test_a_raw_close_that_loses_to_an_adjusted_one_is_counted(stocks):
+    stocks.load(mistyped(10))
+    stocks.load(CLOSES[10:11], "close")
+    with Archive(stocks.settings.data_dir) as archive:
+        assert archive.changes()[-1].effect.outranked == 1
+    rows = pa.Table.from_pandas(long(CLOSES[10:11], "close"))
+    assert stocks.send(rows) == {("used", ""): 3, ("ignored", "overruled"): 1}
+
+
+def test_a_producer_whose_clock_is_ahead_can_correct_itself():
+    now = time.time_ns()
+    stamps = [(now + hours * 3600 * 10**9) // 10**6 for hours in (1, 2)]
+    values = [json.encode({**DAY, "close": close}) for close in (1017.51, 101.75)]
+    delivery = Delivery("ticks", [0, 0], values, None, Raw(msgpack.encode(stamps)), [0, 1])
+    facts = equity.decode(rows_of(delivery, equity.reader(None)), now=now).facts
+    [(price, revision)] = listed(facts, "price", "revision")
+    assert price == 101.75
+    assert revision < time.time_ns() + 31 * 10**9
