@@ -139,7 +139,7 @@ def _adopt_watch(archive: WatchArchive, watch: Watch) -> None:
             "The settings or the method of %s have changed, so its readings are computed again", watch.name
         )
         archive.worklist.reopen_after(FIRST_DAY)
-        archive.memos.put("armed", [])
+        archive.memos.put("armed", {})
         if archive.records.readings(last=(frozen := archive.facts.frozen_before()) - 1):
             archive.memos.put("old_method_before", frozen)
     archive.memos.put("method", _method(watch))

@@ -46,7 +46,6 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
         self.dropped_days = 0
-        self._armed = set(self.archive.memos.get("armed", ()))
 
     @property
     def frontier(self) -> int:
@@ -70,7 +69,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
                 raised = archive.alerts.revise(record, self._raising, now, self._market.watermark)
                 archive.worklist.reopen_after(record.day, self.monitor.memory)
             archive.worklist.release(record.day)
-            self._note_armed(record)
+            self._note_armed(record.day, record.reading)
         for alert in raised:
             log.warning("%s in %s: %s", alert.name, self.name, alert.summary)
         self._scheduler.note_measured(Period(record.day, record.until, record.closed))
@@ -90,6 +89,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
             if day >= archive.facts.frozen_before() and archive.records.delete(day):
                 archive.alerts.revise(Record(*period, Reading()), self._raising, 0, self._market.watermark)
                 archive.worklist.reopen_after(day, self.monitor.memory)
+                self._note_armed(day, Reading())
         self._scheduler.note_dropped()
         self._market.resumed_from = min(self._market.resumed_from, self.frontier)
         self.dropped_days += 1
@@ -107,12 +107,21 @@ class MeasuredWatch(Generic[OwnMonitor]):
                 "Measuring %s failed, and is tried again in a minute%s", self.name, why, exc_info=not expected
             )
 
-    def _note_armed(self, record: Record) -> None:
-        """Once an alert has had a threshold its warm-up is over, and lacking one is a fault."""
-        armed = {name for name, score in record.reading.scores.items() if score.threshold is not None}
-        if not armed <= self._armed:
-            self._armed |= armed
-            self.archive.memos.put("armed", sorted(self._armed))
+    def _note_armed(self, day: int, reading: Reading) -> None:
+        """While any record gives an alert a threshold, its warm-up is over and lacking one is a fault.
+
+        The memo names one such day for each alert. If a correction disarms that day, another is looked for.
+        """
+        noted, armed = self.archive.memos.get("armed", {}), _armed(reading)
+        days = dict.fromkeys(armed, day) | noted
+        if lost := {name for name, since in noted.items() if since == day and name not in armed}:
+            days = {name: since for name, since in days.items() if name not in lost}
+            waiting = dict(self.archive.worklist.waiting())
+            for other in self.archive.records.readings():
+                if other.day not in waiting:
+                    days |= dict.fromkeys(lost & _armed(other.reading), other.day)
+        if days != noted:
+            self.archive.memos.put("armed", days)
 
     def _raising(self, alert: Alert, seen_at: int) -> Severity | None:
         """History pages nobody. A replay's present is the end of what had been measured before this."""
@@ -121,3 +130,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
         )
         fresh = present - seen_at < self._settings.catalogue[alert.name].fresh_for
         return self._settings.severity(self.name, alert) if fresh else None
+
+
+def _armed(reading: Reading) -> set[str]:
+    return {name for name, score in reading.scores.items() if score.threshold is not None}

@@ -19,8 +19,9 @@ from flows.changes.making import make, settle
 from flows.changes.requests import removal, renaming, undoing
 from flows.ingest.decoding import decode_rows
 from flows.ingest.fact_writer import FactWriter
+from flows.service.readiness import ReadinessCheck
 from tests.support.closes import CLOSES, DAYS, Stocks, linked, long, mistyped, returns_of
-from tests.support.simulated import days_of, load, results, settings_for
+from tests.support.simulated import days_of, load, results, settings_for, view_of
 
 META = CLOSES.rename(columns={"FB": "META"})
 
@@ -189,6 +190,34 @@ def test_renaming_a_pair_to_its_inverse_inverts_its_prices(tmp_path):
     assert facts.select(["pair", "price"]).to_pylist() == [{"pair": "SOL/USD", "price": 125.0}]
 
 
+@pytest.mark.parametrize(
+    ("loaded", "right", "price"),
+    [("EUR/USD", "JPY/USD", 125), ("USD/EUR", "USD/JPY", 0.008), ("USD/EUR", "jpyusd", 125)],
+)
+def test_a_renamed_pair_is_turned_as_it_would_be_in_a_file(tmp_path, loaded, right, price):
+    fx = Stocks(tmp_path, "fx")
+    fx.send(pa.table({"time": [1_709_305_200], "pair": [loaded], "close": [0.008]}))
+    fx.edit(renaming, loaded, right)
+    [facts] = fx.state()[0].values()
+    assert facts.select(["pair", "price"]).to_pylist() == [{"pair": "USD/JPY", "price": price}]
+
+
+def test_undoing_the_load_that_armed_an_alert_starts_its_warm_up_again(tmp_path):
+    def state():
+        with Archive(fx.settings.data_dir, writable=True) as archive:
+            view = view_of(archive, "fx")
+            return ReadinessCheck(view, view.settings.watch("fx")).at(time.time_ns()).state
+
+    fx, days = Stocks(tmp_path, "fx"), days_of("fx")
+    for part in (days[:5], days[5:20], days[20:90]):
+        load("fx", pa.concat_tables(part), fx.settings)
+    assert state() == "blind"
+    fx.edit(undoing, 2)
+    assert state() == "blind"  # The later load is enough to arm it.
+    fx.edit(undoing, 3)
+    assert state() == "warming up"
+
+
 def test_changes_are_undone_in_any_order_and_an_undo_too(stocks, state_of):
     stocks.load(CLOSES)
     stocks.load(mistyped(10))
@@ -236,6 +265,7 @@ def test_after_thirty_days_what_was_taken_away_is_deleted_and_nothing_else_chang
     [
         (lambda stocks: stocks.remove(), "Say what to remove"),
         (lambda stocks: stocks.remove("AAAA"), "No stored fact of equity matches.*Did you mean AAA"),
+        (lambda stocks: stocks.remove("BBB", "AAAA"), "No stored fact of equity matches AAAA.*mean AAA"),
         (lambda stocks: stocks.remove(first=DAYS[5], last=DAYS[4]), "--from is after --to"),
         (lambda stocks: stocks.edit(renaming, "ZZZ", "AAA"), "No stored fact"),
         (lambda stocks: stocks.edit(renaming, "FB", "fb"), "Both names stand for FB"),
