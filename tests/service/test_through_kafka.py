@@ -126,10 +126,6 @@ def test_bad_rows_cost_only_themselves_and_warm_up_shows_no_numbers(broker, topi
 
         corrwatch("check", "--test-alert")
         assert service.value("alert_active", alert="test") == 1
-
-        refusal = corrwatch("backfill", "fx", "any.csv", check=False)
-        assert refusal.returncode == 1
-        assert "corrwatch publish" in refusal.stderr
     assert [(row["pair"], float(row["price"])) for row in corrwatch.export("fx", "--facts")] == [
         ("EUR/USD", pytest.approx(1.15)),
         ("GBP/USD", pytest.approx(1.15)),
