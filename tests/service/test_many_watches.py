@@ -72,20 +72,21 @@ def test_each_watch_gives_what_it_would_alone(whole, shared, kafka, topic, prome
     assert pd.to_datetime(coins["date"]).diff().dt.days.max() == 1
 
 
-STUCK_XRP = """
-import time
+BROKEN_XRP = """
+import os, time
 from corrwatch.cli import main
 from corrwatch.markets.xrp import weeks
 
-def stuck(self, day, follow=None):
-    list(self._run(time.sleep, [3600] * 4))
+def broken(self, day, follow=None):
+    list(self._run({jobs}))
 
-weeks.WeekStore.embed = stuck
+weeks.WeekStore.embed = broken
 main()
 """
 
 
-def test_a_market_that_fills_its_pool_delays_no_other(broker, topic, reference, tmp_path):
+@pytest.mark.parametrize("dies", [False, True], ids=["is full", "dies"])
+def test_a_market_whose_pool_is_full_or_dies_stops_no_other(dies, broker, topic, reference, tmp_path):
     topics = {market: topic() for market in ("xrp", "equity")}
     named = {f"{market}__native_topic": name for market, name in topics.items()}
     corrwatch = Corrwatch(
@@ -97,11 +98,16 @@ def test_a_market_that_fills_its_pool_delays_no_other(broker, topic, reference, 
             publisher.send_table(rows_of(market), rows_per_message=50)
 
     send("xrp")
+    program = BROKEN_XRP.format(jobs="os._exit, [1]" if dies else "time.sleep, [3600] * 4")
     with (
-        patch("tests.support.product.COMMAND", (sys.executable, "-c", STUCK_XRP)),
+        patch("tests.support.product.COMMAND", (sys.executable, "-c", program)),
         corrwatch.start("run", *topics) as service,
     ):
         service.wait_for(lambda: service.value("waiting_periods", market="xrp"), "the embedding")
+        if dies:
+            service.wait_for(lambda: service.value("alert_active", alert="watch_blind", watch="xrp"), "blind")
+            assert service.value("measure_failing", watch="xrp") == 1
+            assert "died 4 times" in service.log
         send("equity")
         service.wait_until_measured("equity", len(rows_of("equity")), time.time() - 60)
         assert service.value("xrp_rho_1_1") is None
