@@ -56,8 +56,10 @@ class MarketStatus:
     """Periods that end by this time are closed; 0 until anything is known."""
     resumed_from: int = 0
     """The latest time that any of its watches had measured before the start."""
+    broker_up: bool = False
+    """Kafka answers for each partition that its topics have."""
     lag: int | None = None
-    """Unread messages; None while the broker does not answer."""
+    """Unread messages; None while its topics cannot be read whole."""
     trouble: str | None = None
     """Why its topics cannot be read whole."""
     newest_event: int = 0

@@ -41,3 +41,5 @@ class Progress:
     losses: tuple[Loss, ...] = ()
     trouble: str | None = None
     """One sentence for the user on why these topics cannot be read whole right now. None if they can."""
+    is_answered: bool = True
+    """Whether Kafka answers for all of these topics, if only to say that one does not exist."""

@@ -246,7 +246,8 @@ class TopicReader:
         losses, self._losses = tuple(self._losses), []
         if trouble := self._trouble(answer):
             self._draining = None
-            return Progress(dict(self._positions), None, self._drained_at, losses, trouble)
+            is_answered = answer.unknown.isdisjoint(self._topics)
+            return Progress(dict(self._positions), None, self._drained_at, losses, trouble, is_answered)
         # Under load the newest answer is never quite caught up with, so an older one is kept to aim at.
         unread = self._unread(answer)
         if not unread:

@@ -15,8 +15,8 @@ from corrwatch.view import Current, ServiceView
 _VERSION = version("corrwatch")
 
 _OF_MARKET: tuple[tuple[str, str, Callable[[MarketStatus], float | None]], ...] = (
-    ("broker_up", "1 while the market's topics can be read whole.", lambda status: status.lag is not None),
-    ("lag_messages", "Messages in Kafka that are not read yet.", lambda status: status.lag),
+    ("broker_up", "1 while Kafka answers for all of the market's partitions.", lambda s: s.broker_up),
+    ("lag_messages", "Unread messages in Kafka; absent while the market is held up.", lambda s: s.lag),
     ("watermark_timestamp_seconds", "Periods up to here are closed.", lambda s: s.watermark / SECOND or None),
     ("event_timestamp_seconds", "The newest event time read.", lambda s: s.newest_event / SECOND or None),
 )

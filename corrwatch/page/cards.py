@@ -191,7 +191,7 @@ def _doubts(view: ServiceView, watch: Watch, current: Current) -> Iterator[str]:
         if status.failure:
             yield "Measuring fails; the service's log says why."
         elif market.trouble or market.lag is None:
-            remedy = " Start it, or set CORRWATCH_KAFKA__BROKERS." if market.lag is None else ""
+            remedy = "" if market.broker_up else " Start it, or set CORRWATCH_KAFKA__BROKERS."
             yield (market.trouble or "The broker does not answer.") + remedy
         if (waiting := status.waiting_periods()) >= _DAYS_BEHIND:
             yield f"{waiting:,} days are still to be measured."

@@ -40,6 +40,7 @@ class Committer:
         self._positions = dict(self._stored)
         self._losses: list[Loss] = []
         self._drained_at: dict[int, int] = {}
+        self._answered = [False] * readers
         self._committed_at = 0
 
     def write(self, batch: DecodedBatch) -> None:
@@ -48,6 +49,7 @@ class Committer:
             self.writer.add(facts, tally)
         self._positions.update(progress.positions)
         self._losses += progress.losses
+        self._answered[batch.reader] = progress.is_answered
         self._watermark.observe(batch.reader, progress, batch.event_times)
         if (newest := max(batch.event_times.values(), default=0)) > self._status.newest_event:
             self._status.newest_event, self._status.heard_at = newest, now
@@ -71,7 +73,7 @@ class Committer:
             self._stored = dict(self._positions)
         self._committed_at = time.time_ns()
         unread = self._watermark.unread()
-        status.trouble = self._watermark.trouble()
+        status.broker_up, status.trouble = all(self._answered), self._watermark.trouble()
         status.lag = None if unread is None else sum(unread.values())
         status.watermark = max(status.watermark, self._watermark.value(self._committed_at))
         status.wake.set()

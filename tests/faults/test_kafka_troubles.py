@@ -143,6 +143,8 @@ def test_a_missing_topic_holds_up_only_its_market(scene, kafka):
     kafka.delete_topic(scene.topics["xrp"])
     with scene.run() as service:
         assert_only_xrp_is_held(service, f"Kafka has no topic {scene.topics['xrp']}.")
+        assert service.value("broker_up", market="xrp") == 1
+        assert "Start it" not in service.get("/")
         scene.send("xrp", parts_of("xrp", 200)[0])
         scene.read_all(service)
         service.wait_for(lambda: service.value("lag_messages", market="xrp") == 0, "XRP to be read whole")

@@ -58,7 +58,7 @@ def service_view(archive, *, replay=False, **tables):
     kinds = {**KINDS, "fx": StandIn("fx", "FX")}
     settings = settings_from(kinds, data_dir=archive.database.path.parent, **tables).only(["fx"])
     view = ServiceView.of(archive, settings, replay=replay)
-    view.markets["fx"].lag = 0
+    view.markets["fx"].broker_up, view.markets["fx"].lag = True, 0
     for status in view.watches.values():
         status.readiness = Readiness(State.WATCHING)
     return view

@@ -31,6 +31,7 @@ def test_an_empty_service_says_where_it_waits_for_rows(empty):
 
 def test_without_a_broker_it_says_so_and_does_not_ask_for_rows(empty):
     empty.watches["fx"].readiness = Readiness(State.NO_DATA)
+    empty.markets["fx"].broker_up = False
     vars(empty.markets["fx"]).update(lag=None, trouble="Kafka at localhost:9092 does not answer.")
     assert verdict(empty) == ("warning", "No alert, but check the data")
     for path in ("/", "/watch/fx"):

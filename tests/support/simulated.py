@@ -77,5 +77,5 @@ def view_of(archive, *markets, replay=False, **tables):
     view = ServiceView.of(archive, settings, replay=replay)
     for name, market in settings.markets.items():
         adopt_settings(archive, settings, market)
-        view.markets[name].lag = 0
+        view.markets[name].broker_up, view.markets[name].lag = True, 0
     return view
