@@ -20,7 +20,7 @@ THRESHOLD = "var(--warning)"
 MUTED = "var(--muted)"
 INK = "var(--ink)"
 
-_SERIES_COLOURS = 8
+SERIES_COLOURS = 12
 _CALM_TO_STRESSED = np.array([(59, 125, 216), (42, 169, 160), (217, 182, 58), (235, 129, 52), (214, 58, 74)])
 
 
@@ -36,6 +36,14 @@ class Figure:
     height: int = 300
     hindsight: bool = False
     panels: Sequence["Figure"] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is made of lines or points, and none of them has a value."""
+        return not self.panels and all(
+            trace["type"] == "scatter" and not np.isfinite(np.array(trace["y"], float)).any()
+            for trace in self.traces
+        )
 
     @property
     def spec(self) -> Spec:
@@ -66,7 +74,7 @@ class Options(TypedDict, total=False):
 
 def series_colour(index: int) -> str:
     """The theme's colour for the series at this position."""
-    return f"var(--series-{index % _SERIES_COLOURS + 1})"
+    return f"var(--series-{index % SERIES_COLOURS + 1})"
 
 
 def state_colour(state: int, count: int) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from corrwatch.visual.encoding import Values, literal, plottable
 from corrwatch.visual.figure import Figure, Options, Size, Spec, assemble
+from corrwatch.visual.tables import display
 
 Scale = Literal["correlation", "signed", "magnitude"]
 
@@ -74,7 +75,8 @@ def heatmap(
     if max(cells.shape) <= _MAX_LABELS:
         trace |= {"xgap": 1, "ygap": 1}
     if max(cells.shape) <= _MAX_SIDE_WITH_NUMBERS if numbers is None else numbers:
-        trace["texttemplate"] = "%{z:.2f}" if limit < 10 else "%{z:.3~s}"
+        trace["texttemplate"] = "%{text}"
+        trace["text"] = [[_number(cell, scale, limit) for cell in row] for row in cells.tolist()]
     length = _LABEL_LENGTHS[options.get("size", "half")]
     layout = {
         "xaxis": _axis(column_names, length),
@@ -85,6 +87,17 @@ def heatmap(
         return figure
     note = f"Each cell is the mean of {row_step} × {column_step} entries."
     return replace(figure, caption=f"{figure.caption} {note}".strip())
+
+
+def _number(cell: float, scale: Scale, limit: float) -> str:
+    """A cell's text, in which rare odds are not 0.00, nor high ones 1.00.
+
+    >>> [_number(odds, "magnitude", 1) for odds in (0, 0.003, 0.25, 0.997)]
+    ['0.00', '0.003', '0.25', '0.997']
+    """
+    if limit >= 10:
+        return display(cell, ".3g")
+    return display(round(cell, 4), ".1g" if scale == "magnitude" and 0 < cell < 0.005 else ".2f")
 
 
 def _names(names: Values | None, count: int, step: int) -> list[str]:

@@ -45,7 +45,7 @@ def _inline_source(text: str) -> str:
 
 def render_report(report: Report, provenance: Sequence[str] = (), *, simulated: bool = False) -> str:
     """One HTML file that needs nothing else. `provenance` says how it was made, in the footer."""
-    scripts = [plotly_js(), static_text("plots.js")]
+    scripts = [plotly_js(), "".join(map(static_text, ("plots.js", "tables.js", "print.js")))]
     return (
         templates()
         .get_template("report.html")
@@ -54,7 +54,7 @@ def render_report(report: Report, provenance: Sequence[str] = (), *, simulated: 
             sections=list(report.sections()),
             provenance=provenance,
             simulated=simulated,
-            style=static_text("theme.css") + static_text("plots.css"),
+            style="".join(map(static_text, ("theme.css", "plots.css", "print.css"))),
             scripts=scripts,
             script_sources=" ".join(map(_inline_source, scripts)),
         )

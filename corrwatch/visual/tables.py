@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,9 @@ from numbers import Integral, Real
 import numpy as np
 
 from corrwatch.visual.figure import Size
+
+_PRECISION = re.compile(r"(.*\.)(\d+)([fg%])")
+_MOST_EXTRA_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,11 @@ def display(value: object, spec: str = "") -> str:
 
     >>> [display(value) for value in (0.123456, 26228.48, 2.5e-7, 1200, float("nan"), True)]
     ['0.1235', '26,228', '2.5e-07', '1,200', '–', 'yes']
+
+    What is only near 1, 100% or 0% gets the digits that show it.
+
+    >>> display(0.997, ".2f"), display(0.9996, ".0%"), display(0.002, ".0%"), display(float("inf"), ".2f")
+    ('0.997', '99.96%', '0.2%', '∞')
     """
     if value is None or (isinstance(value, Real) and math.isnan(value)):
         return "–"
@@ -90,5 +99,18 @@ def display(value: object, spec: str = "") -> str:
         return f"{value:%Y-%m-%d %H:%M}"
     if not isinstance(value, Real):
         return str(value)
+    if math.isinf(value):
+        return "-∞" if value < 0 else "∞"
     whole = isinstance(value, Integral) or 1e3 <= abs(float(value)) < 1e9
-    return format(value, spec or (",.0f" if whole else ".4g"))
+    return format(value, _telling(float(value), spec or (",.0f" if whole else ".4g")))
+
+
+def _telling(value: float, spec: str) -> str:
+    """The format, with a few more digits if it would round the value to all or nothing."""
+    if parts := _PRECISION.fullmatch(spec):
+        flags, digits, kind = parts.groups()
+        bounds = (0, 100) if kind == "%" else (1,)
+        for precision in range(int(digits), int(digits) + _MOST_EXTRA_DIGITS + 1):
+            if abs(float(format(value, f".{precision}{kind}").removesuffix("%"))) not in bounds:
+                return f"{flags}{precision}{kind}"
+    return spec

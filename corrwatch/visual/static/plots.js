@@ -56,21 +56,35 @@ const plots = (() => {
     return trace;
   }
 
-  async function draw(element) {
-    const { data, layout } = themed(element.dataset.figure);
-    // A constant `uirevision` keeps the reader's zoom when new data is drawn.
-    Object.assign(layout, { template: themed(JSON.stringify(template)), uirevision: true, autosize: true });
+  /** An element's figure, in the present colours and for this width. */
+  function figureOf(element, width) {
+    const { data, layout, height } = themed(element.dataset.figure);
+    layout.template = themed(JSON.stringify(template));
     // In a narrow plot, a few upright labels read better than many turned ones.
-    if (element.clientWidth < 420 && data.every((trace) => trace.type === "scatter")) {
-      layout.xaxis = { nticks: Math.floor(element.clientWidth / 75) + 1, tickangle: 0, automargin: "bottom", ...layout.xaxis };
+    if (width < 420 && data.every((trace) => trace.type === "scatter")) {
+      layout.xaxis = { nticks: Math.floor(width / 75) + 1, tickangle: 0, automargin: "bottom", ...layout.xaxis };
     }
+    // A camera's angle is fixed by the height, so in a narrow plot it steps back to keep the axes in view.
+    if (layout.scene && width < 420) layout.scene.camera = { ...camera, eye: { x: 2.4, y: -2.4, z: 1.1 } };
+    // Numbers would shrink with their cells until nobody could read them. The plot's table has them all.
+    for (const trace of data.filter(({ texttemplate }) => texttemplate)) {
+      const letters = Math.max(...trace.text.flat().map(({ length }) => length));
+      if ((width - 110) / trace.z[0].length < 6.5 * letters) delete trace.texttemplate;
+    }
+    return { data: data.map(complete), layout, height };
+  }
+
+  async function draw(element) {
+    const { data, layout } = figureOf(element, element.clientWidth);
+    // A constant `uirevision` keeps the reader's zoom when new data is drawn.
+    Object.assign(layout, { uirevision: true, autosize: true });
     // On a touch screen, dragging must scroll the page until the reader asks for more.
     if (touch.matches) Object.assign(layout, dragging(layout, held.has(element)));
     // Where a click opens a day, the page names the markers itself.
     for (const trace of data) if (trace.meta === "alerts" && element.dataset.opens) trace.hoverinfo = "skip";
     const first = !drawn.has(element);
     drawn.set(element, element.dataset.figure);
-    await Plotly.react(element, data.map(complete), layout, config);
+    await Plotly.react(element, data, layout, config);
     const table = element.parentNode?.querySelector(":scope > .plot-tools table");
     table?.replaceWith(tableOf(element));
     if (first && element.isConnected) {
@@ -194,5 +208,5 @@ const plots = (() => {
 
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawAll({ force: true }));
   addEventListener("DOMContentLoaded", () => drawAll());
-  return { drawAll, discard, text };
+  return { drawAll, discard, figureOf, text };
 })();
