@@ -13,7 +13,7 @@ from analytics.equity.kmeans import kmeans, members, squared_distances
 from analytics.equity.spectrum import spectrum
 from analytics.equity.states import Clustering, StateModel, fit_states, sampled_gram, z_scores
 from analytics.equity.structure import power_map, sign_continuous, truncated
-from analytics.equity.transitions import stationary, transition_matrix
+from analytics.equity.transitions import long_run_shares, transition_matrix
 
 MODES = 3
 # The spectral features have no natural floor under their SD; this one only spares a division by 0.
@@ -46,6 +46,7 @@ class Grouping:
     mean_correlations: Array
     transitions: Array
     stationary: Array
+    """NaN where the states change too seldom to give one."""
     agreement: float
     """The adjusted Rand index against the states of the full matrix: 1 if equal, near 0 by chance."""
 
@@ -132,5 +133,5 @@ def _partition(labels: Indices, k: int, correlations: Array, reference: Indices)
     odds = transition_matrix(labels, k)
     levels = np.bincount(labels - 1, correlations, minlength=k) / np.where(days > 0, days, np.nan)
     return Grouping(
-        labels, days, levels, odds, stationary(odds), float(adjusted_rand_score(reference, labels))
+        labels, days, levels, odds, long_run_shares(labels, k), float(adjusted_rand_score(reference, labels))
     )

@@ -3,8 +3,12 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_flow
 
 from analytics.arrays import Array, Indices
+
+LEAST_CROSSINGS = 5
 
 
 class StateChange(NamedTuple):
@@ -41,6 +45,21 @@ def stationary(transitions: Array) -> Array:
     balance = np.nan_to_num(transitions, nan=1 / k).T - np.eye(k)
     shares: Array = np.linalg.lstsq(np.vstack([balance, np.ones(k)]), np.eye(k + 1)[k])[0]
     return shares.clip(min=0)
+
+
+def long_run_shares(states: Indices, k: int) -> Array:
+    """The stationary vector of a sequence's chain, or NaN if it would mostly say where the sequence ends.
+
+    A sequence enters the state that it ends in once more than it leaves it, so one that ends in a new state
+    gives that state everything. The vector is given only if each group of states was left five times.
+
+    >>> long_run_shares(np.array([1, 1, 1, 2] * 6 + [1]), 2), long_run_shares(np.array([1, 1, 1, 2, 2]), 2)
+    (array([0.75, 0.25]), array([nan, nan]))
+    """
+    counts = csr_array(transition_counts(states, k).astype(np.int32))
+    # Every group holds some state without the next one, so these k flows meet the narrowest way out.
+    crossings = min(maximum_flow(counts, state, (state + 1) % k).flow_value for state in range(k))
+    return stationary(transition_matrix(states, k)) if crossings >= LEAST_CROSSINGS else np.full(k, np.nan)
 
 
 def days_in_state(states: Indices) -> int:

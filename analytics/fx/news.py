@@ -11,6 +11,7 @@ from analytics.fx.similarity import entries
 
 SIZES = (25, 50, 100)
 EXPLAINED_VARIANCE = 0.7
+_TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Contrast:
     size: int
     top: float
     bottom: float
-    odds_ratio: float | None
-    """None where it would divide by zero."""
+    odds_ratio: float
+    """Infinite if every distant day or no typical one has news, and NaN if all the days are alike in that."""
     p_value: float
     """Fisher's exact test, one-sided."""
 
@@ -34,15 +35,20 @@ def contrast(top: Flags, bottom: Flags) -> Contrast:
     (4.125, 0.031)
     """
     test = fisher_exact([[days.sum(), (~days).sum()] for days in (top, bottom)], alternative="greater")
-    odds = float(test.statistic) if np.isfinite(test.statistic) else None
-    return Contrast(len(top), float(top.mean()), float(bottom.mean()), odds, float(test.pvalue))
+    return Contrast(
+        len(top), float(top.mean()), float(bottom.mean()), float(test.statistic), float(test.pvalue)
+    )
 
 
 def contrasts(distances: Floats, news: Flags) -> list[Contrast]:
-    """A contrast for each size whose two ends do not overlap. Days with a NaN distance are left out."""
-    known = ~np.isnan(distances)
-    ranked = news[known][np.argsort(-distances[known], kind="stable")]
-    return [contrast(ranked[:size], ranked[-size:]) for size in SIZES if 2 * size <= len(ranked)]
+    """A contrast for each size whose two ends neither overlap nor tie. A NaN distance leaves its day out."""
+    order = np.argsort(-distances, kind="stable")[: np.count_nonzero(~np.isnan(distances))]
+    ranked, far = news[order], distances[order]
+    return [
+        contrast(ranked[:size], ranked[-size:])
+        for size in SIZES
+        if 2 * size <= len(ranked) and not np.isclose(far[size - 1], far[-size], rtol=_TIE, atol=0)
+    ]
 
 
 def component_count(matrices: Floats) -> int:

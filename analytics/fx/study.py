@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics.arrays import Floats
+from analytics.arrays import Flags, Floats
 from analytics.fx import news
 from analytics.fx.correlation import DailyMatrices
 from analytics.fx.model import LEAST_PAIRS, GaussianModel, fit, normalised_errors
@@ -64,13 +64,14 @@ def study(panel: DailyMatrices, rules: Rules) -> FxStudy:
 
 
 def news_tests(
-    whole: FxStudy, readings: Sequence[MeasuredDay], news_days: Collection[int], rules: Rules
+    whole: FxStudy, readings: Sequence[MeasuredDay], news_days: Collection[int], covered: Flags, rules: Rules
 ) -> Iterator[NewsTest]:
     """Contrast the most and least distant days, by each distance, in and out of sample.
 
     *In sample* is the whole panel. *Out of sample* is its last 40%, with the observables and the number
     of components chosen on the days before; as in the paper, its distances are from its own mean. The
-    monitor's score and volatility ratio, which never look ahead, stand beside both.
+    monitor's score and volatility ratio, which never look ahead, stand beside both. Only the panel's days
+    that the calendar has `covered` are ranked.
     """
     days = [day.day for day in whole.panel.days]
     is_news = np.isin(days, list(news_days))
@@ -87,5 +88,5 @@ def news_tests(
     for sample, (chosen, rows) in samples.items():
         found = news.distances(whole.values[rows][:, chosen.columns], whole.matrices[rows], chosen.components)
         for (metric, features), distances in (found | {key: x[rows] for key, x in live.items()}).items():
-            for contrast in news.contrasts(distances, is_news[rows]):
+            for contrast in news.contrasts(np.where(covered[rows], distances, np.nan), is_news[rows]):
                 yield NewsTest(sample, metric, features, contrast)

@@ -2,21 +2,24 @@
 
 import json
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow.compute as pc
 import pytest
 
+from analytics.equity.sectors import Sectors
+from analytics.equity.transitions import long_run_shares
 from connectors.errors import InputError
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import to_date, to_day
 from corrwatch.markets.equity import day_view
 from corrwatch.markets.equity.load import load
 from corrwatch.markets.equity.report.build import build
+from corrwatch.markets.equity.report.figures import weights_by_symbol
 from corrwatch.markets.equity.sectors import read_sectors
 from corrwatch.visual.encoding import strict_json
-from corrwatch.visual.rendering import render_report
+from corrwatch.visual.rendering import render_report, static_text
 from corrwatch.visual.report import ReportRequest
 from tests.support.servers import ROOT
 
@@ -67,15 +70,70 @@ def test_a_range_and_other_settings_are_honoured(simulated, archive):
 
 def test_a_short_history_without_sectors_still_gets_a_report(simulated, archive):
     settings = simulated.settings.changed({"sectors": None})
-    report = build(archive, settings, ReportRequest(end=date(2021, 2, 19)))
-    assert data(report)["doubled"] is None
+    report = build(archive, settings, ReportRequest(end=date(2021, 3, 19)))
+    found = data(report)
+    assert (len(found["dates"]), len(found["days"]), found["doubled"]) == (34, 2, None)
+    assert list(found["silhouettes"]) == ["2"]
+    assert report.caveats[0].startswith("This report fits 2 states in place of 5")
     assert "--sectors" in render_report(report)
 
 
-@pytest.mark.parametrize("end", [date(2021, 1, 12), date(2021, 2, 2), date(1999, 1, 1)])
-def test_too_few_epochs_get_one_line(simulated, archive, end):
-    with pytest.raises(InputError, match="load more history"):
-        build(archive, simulated.settings, ReportRequest(end=end))
+@pytest.mark.parametrize(
+    ("start", "end", "changes", "message"),
+    [
+        (None, date(2021, 1, 12), {}, "need 21 sessions .* this range has 0"),
+        (date(2022, 3, 1), date(2022, 3, 9), {}, "need 21 sessions .* this range has 7"),
+        (None, date(1999, 1, 1), {}, "no data from its start to 1999-01-01.* from 2021-01-04 to 2022-12-30"),
+        (date(2022, 3, 1), None, {"include": "BANK1,BANK2,TYPO"}, "needs 3 symbols"),
+    ],
+)
+def test_a_range_that_is_too_thin_is_refused_for_the_right_reason(
+    simulated, archive, start, end, changes, message
+):
+    with pytest.raises(InputError, match=message):
+        build(archive, simulated.settings.changed(changes), ReportRequest(start, end))
+
+
+def test_the_state_that_a_range_ends_in_does_not_get_the_whole_long_run(simulation, simulated, archive):
+    crash = [event.day for event in simulation.planted if event.alert == "equity_stress"][-1]
+    report = build(archive, simulated.settings, ReportRequest(crash - timedelta(70), crash + timedelta(10)))
+    found = data(report)
+    assert found["transition_matrix"][-1][-1] == 1
+    assert found["stationary"] == [None] * 3
+    table = next(iter(report.sections())).tables[0]
+    assert table.rows[-1][table.columns.index("Share")] == found["days"][-1] / len(found["dates"]) < 0.2
+
+
+def test_a_long_run_share_is_given_only_where_it_is_near_the_share_of_days():
+    random, given = np.random.default_rng(0), 0
+    for stays in random.integers(3, 60, 200):
+        states = np.repeat(random.integers(1, 4, stays), random.integers(5, 30, stays))
+        if not np.isnan(shares := long_run_shares(states, 3)).any():
+            np.testing.assert_allclose(shares, np.bincount(states)[1:] / len(states), rtol=0.25)
+            given += 1
+    assert 50 < given < 200
+
+
+def test_stress_that_began_before_the_range_has_no_delay(simulation, simulated, archive):
+    crash = [event.day for event in simulation.planted if event.alert == "equity_stress"][-2]
+    monitor = data(build(archive, simulated.settings, ReportRequest(crash + timedelta(7))))["monitor"]
+    first = monitor["stresses"][0]
+    assert (first["start"], first["caught"], first["delay"]) == (min(monitor["states"]), True, None)
+
+
+def test_a_sector_is_one_however_it_is_spelled(tmp_path):
+    path = tmp_path / "sectors.csv"
+    path.write_text("symbol,sector\nA,energy\nB,Energy\nC,Energy\nA,ENERGY\nD,Healthcare\nE,Health Care\n")
+    assert list(read_sectors(path).values()) == ["Energy"] * 3 + ["Health Care"] * 2
+
+
+@pytest.mark.parametrize(("count", "traces"), [(11, 11), (12, 12), (13, 1)])
+def test_no_two_sectors_share_a_colour(count, traces):
+    names = tuple(map(str, range(count)))
+    figure = weights_by_symbol("v²", np.ones(count), names, Sectors.of(names))
+    colours = {trace["marker"]["color"] for trace in figure.traces}
+    assert len(colours) == len(figure.traces) == traces
+    assert all(static_text("theme.css").count(f"{colour[4:-1]}:") == 2 for colour in colours)
 
 
 def test_a_sectors_file_may_spell_symbols_its_own_way(tmp_path):
@@ -103,7 +161,7 @@ def test_a_notebook_call_for_an_empty_range_says_so(simulated):
 def test_stocks_without_a_sector_are_counted(simulated, archive, tmp_path):
     (path := tmp_path / "sectors.csv").write_text("symbol,sector\nBANK1,Financials\n")
     report = build(
-        archive, simulated.settings, ReportRequest(end=date(2021, 2, 19), options={"sectors": path})
+        archive, simulated.settings, ReportRequest(end=date(2021, 6, 30), options={"sectors": path})
     )
     assert report.caveats == ["The sectors file lacks 39 of the stocks, such as BANK2."]
 

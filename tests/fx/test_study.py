@@ -34,6 +34,18 @@ def test_contrasts_count_the_two_ends_and_skip_unknown_days():
     assert narrow.p_value == pytest.approx(hypergeom.sf(9, 50, 12, 25))
 
 
+def test_equal_distances_are_not_ranked():
+    equal = 7 + np.random.default_rng(0).normal(scale=1e-13, size=120)
+    assert news.contrasts(equal, np.arange(120) < 30) == []
+
+
+def test_days_outside_the_calendar_take_no_part_in_the_contrasts(whole, found):
+    covered = np.arange(len(whole.panel.days)) < 60
+    news_days = [day.day for day in whole.panel.days[:60]]
+    tests = list(news_tests(whole, found, news_days, covered, Rules()))
+    assert {(t.contrast.size, t.contrast.top, t.contrast.bottom) for t in tests} == {(25, 1, 1)}
+
+
 def test_principal_components_agree_with_scikit_learn(whole):
     scores = PCA(0.7, whiten=True).fit_transform(entries(whole.matrices))
     assert whole.components == scores.shape[1]
@@ -49,9 +61,10 @@ def test_raw_mahalanobis_is_left_out_when_days_are_too_few(whole):
 def test_news_on_the_distant_days_is_found_in_and_out_of_sample(whole, found):
     distance = news.distances(whole.vectors, whole.matrices, 3)["Mahalanobis", "observables"]
     news_days = [whole.panel.days[i].day for i in np.argsort(-distance)[:60]]
-    tests = [t for t in news_tests(whole, found, news_days, Rules()) if t.contrast.size == 25]
+    covered = np.ones(len(distance), bool)
+    tests = [t for t in news_tests(whole, found, news_days, covered, Rules()) if t.contrast.size == 25]
     inside, outside = (t.contrast for t in tests if (t.metric, t.features) == ("Mahalanobis", "observables"))
-    assert (inside.top, inside.bottom, inside.odds_ratio) == (1, 0, None)
+    assert (inside.top, inside.bottom, inside.odds_ratio) == (1, 0, np.inf)
     assert outside.p_value < 0.01
 
 

@@ -69,6 +69,8 @@ def test_a_price_that_follows_rho_is_found_at_its_lead_in_both_datings(bench, tm
     assert (len(data["weeks"]), len(data["readings"])) == (12, 8)
     assert (data["readings"][0]["date"], data["readings"][0]["paper_date"]) == ("2024-02-04", "2024-01-21")
     assert "without look-ahead" in render_report(report)
+    for table in (table for section in report.sections() for table in section.tables):
+        assert len(set(table.columns)) == len(table.columns)
 
 
 def test_a_panel_of_a_few_wallets_is_not_taken_for_the_lowest(bench):
@@ -87,9 +89,10 @@ def test_side_files_that_miss_the_panels_are_said_to(bench, tmp_path):
     bench.measure()
     (wallets := tmp_path / "wallets.txt").write_text("\n".join([*EXCHANGES[:3], "rTypo"]))
     (prices := tmp_path / "prices.csv").write_text("date,close\n2017-01-01,1\n")
-    unused, unpriced = build(
+    small, unused, unpriced = build(
         bench.archive, bench.settings, ReportRequest(options={"wallets": wallets, "prices": prices})
     ).caveats
+    assert small.startswith("1 of the 1 panels have under 12 wallets, and the smallest has 3.")
     assert unused == "No panel holds 1 of the listed wallets, such as rTypo."
     assert unpriced.startswith("No lead is measured")
 

@@ -11,9 +11,10 @@ from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
 from corrwatch.markets.equity.catalogue import STRESS, TRANSITION
 from corrwatch.markets.equity.report.analysis import SESSIONS_A_YEAR, EquityAnalysis
+from corrwatch.markets.equity.report.figures import notice_rate
 from corrwatch.visual.plots import timeline
 from corrwatch.visual.report import Section
-from corrwatch.visual.tables import Stat, Table
+from corrwatch.visual.tables import Stat, Table, display
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Stress:
 
     start: date
     sessions: int
+    caught: bool
     delay: int | None
 
 
@@ -50,7 +52,8 @@ def alert_record(archive: WatchArchive, analysis: EquityAnalysis) -> AlertRecord
         for day, reading in armed.items()
         if reading.scores[STRESS].value == reading.scores[STRESS].threshold
     ]
-    stressed = (analysis.study.states.labels == analysis.states[-1]) & np.isin(days, list(armed))
+    has_state = np.isin(days, list(armed))
+    days, stressed = days[has_state], analysis.study.states.labels[has_state] == analysis.states[-1]
     stresses = [
         Stress(to_date(int(days[one.start])), *one[1:]) for one in spells(stressed, np.isin(days, top))
     ]
@@ -62,7 +65,7 @@ def alert_record(archive: WatchArchive, analysis: EquityAnalysis) -> AlertRecord
         a_year={alert: sum(name == alert for _, name, _ in fired) / years for alert in (STRESS, TRANSITION)},
         novel_share=sum(float(reading.values["novelty"]) > 1 for reading in armed.values()) / len(armed),
         stresses=stresses,
-        caught=len(delays),
+        caught=sum(one.caught for one in stresses),
         median_delay=median(delays) if delays else None,
     )
 
@@ -78,18 +81,22 @@ def alerts_section(record: AlertRecord | None) -> Section:
         "These are the stored readings, so --set does not change them. Each day's state comes from a "
         "model that was fitted before its quarter began.",
         stats=[
-            *(Stat(alert, f"{rate:.1f}", "alerts a year") for alert, rate in record.a_year.items()),
-            Stat("Novelty above 1", f"{record.novel_share:.0%}", f"of {len(record.states):,} days"),
+            *(
+                notice_rate(alert, sum(name == alert for _, name, _ in record.fired), len(record.states))
+                for alert in record.a_year
+            ),
+            Stat("Novelty above 1", display(record.novel_share, ".0%"), f"of {len(record.states):,} days"),
         ],
         figures=[timeline("The monitor's state", list(record.states), list(record.states.values()))],
         tables=[
             Table("Alerts", ["Date", "Alert", "Summary"], record.fired[::-1]),
             Table(
                 "Stress, as hindsight dates it",
-                ["From", "Sessions", "The monitor's delay"],
-                [[one.start, one.sessions, one.delay] for one in record.stresses],
+                ["From", "Sessions", "Caught", "The monitor's delay"],
+                [[one.start, one.sessions, one.caught, one.delay] for one in record.stresses],
                 caption="Each stay of five sessions or more in this report's top state. The delay is "
-                "in sessions: negative if the monitor got there first, and a dash if it missed the stay. "
+                "in sessions: negative if the monitor got there first. It is not known if the stay, or "
+                "the monitor's, was under way on the first day. "
                 "A calm range has a top state too, which the monitor rightly ignores.",
                 size="half",
                 hindsight=True,

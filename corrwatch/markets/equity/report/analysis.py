@@ -94,9 +94,14 @@ class EquityAnalysis:
         }
 
 
+def most_states(epochs: Epochs) -> int:
+    """How many of the epochs share no return. More states than that would only cut one epoch into pieces."""
+    return len(epochs.dates[:: epochs.factors.shape[-1]])
+
+
 def analyse(epochs: Epochs, settings: EquitySettings, sectors: Mapping[str, str]) -> EquityAnalysis:
-    _, symbols, q = epochs.at_least(settings.states + 1).factors.shape
-    choices = sorted({*range(2, settings.report_max_states + 1), settings.states})
+    _, symbols, q = epochs.factors.shape
+    choices = sorted({*range(2, min(settings.report_max_states, most_states(epochs)) + 1), settings.states})
     found = study(epochs.factors, clustering(settings), choices=choices, epsilon=settings.report_power_map)
     stays = [np.flatnonzero(found.states.labels == state + 1) for state in range(settings.states)]
     peak = epochs.factors[found.spectra.eigenvalues[:, 0].argmax()]

@@ -14,7 +14,7 @@ from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, histogram, lines, scatter_3d
 from corrwatch.visual.report import Section
-from corrwatch.visual.tables import Stat, Table
+from corrwatch.visual.tables import Stat, Table, display
 
 _NAMES = ("λ₁", "λ₂", "λ₃")
 
@@ -35,7 +35,8 @@ def eigenvalues(analyses: Sequence[EquityAnalysis]) -> Section:
             dict(zip(_NAMES, one.study.spectra.eigenvalues.T, strict=False)),
             states=one.study.states.labels,
             notes=one.dates,
-            caption="Drag to turn. The colours are the states of the fit over the whole range.",
+            caption="The colours are the states of the fit over the whole range. On a screen it can be "
+            "turned, and on paper it is seen from two sides.",
             hindsight=True,
         )
         for one in analyses
@@ -88,8 +89,10 @@ def market_mode(analyses: Sequence[EquityAnalysis], horizon: Horizon, epsilon: f
             ),
         ],
         stats=[
-            Stat("Market mode", f"{horizon.market_share:.0%}", "of the whole range's correlation matrix"),
-            Stat("Market mode", f"{horizon.covariance_market_share:.0%}", "of its covariance matrix"),
+            Stat(
+                "Market mode", display(horizon.market_share, ".0%"), "of the whole range's correlation matrix"
+            ),
+            Stat("Market mode", display(horizon.covariance_market_share, ".0%"), "of its covariance matrix"),
         ],
     )
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from analytics.equity.noise import BINS
+from analytics.equity.transitions import LEAST_CROSSINGS
 from corrwatch.markets.equity.report.analysis import EquityAnalysis
 from corrwatch.markets.equity.report.figures import by_sector, weights_by_symbol
 from corrwatch.visual.figure import Figure, state_colour
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, lines, timeline
 from corrwatch.visual.report import Section
-from corrwatch.visual.tables import Table
+from corrwatch.visual.tables import Table, display
 
 FEATURES = {
     "full_matrix": "The full matrix",
@@ -22,6 +23,9 @@ FEATURES = {
     "truncated_3": "C³: three modes",
     "power_map": "The power map",
 }
+_NO_LONG_RUN = (
+    f" There is no long-run share, since a state or a group of them was left under {LEAST_CROSSINGS} times."
+)
 
 
 def states(analyses: Sequence[EquityAnalysis]) -> Section:
@@ -37,15 +41,24 @@ def states(analyses: Sequence[EquityAnalysis]) -> Section:
         tables=[
             Table(
                 f"The states, q = {one.q}",
-                ["State", "Days", "Mean correlation", "Long-run share", "80% of its days from", "to"],
                 [
-                    [state, days, level, share, *one.middle(state)]
+                    "State",
+                    "Days",
+                    "Share",
+                    "Long-run share",
+                    "Mean correlation",
+                    "80% of its days from",
+                    "to",
+                ],
+                [
+                    [state, days, days / len(one.dates), share, level, *one.middle(state)]
                     for state, days, level, share in zip(
                         one.states, found.days, found.mean_correlations, found.stationary, strict=True
                     )
                 ],
-                caption=f"The label switches {one.switches_a_year:.0f} times a year.",
-                formats={"Mean correlation": ".2f", "Long-run share": ".1%"},
+                caption=f"The label switches {np.count_nonzero(np.diff(found.labels))} times in "
+                f"{len(one.dates):,} sessions." + _NO_LONG_RUN * bool(np.isnan(found.stationary).any()),
+                formats={"Mean correlation": ".2f", "Share": ".1%", "Long-run share": ".1%"},
                 size="half",
             )
             for one in analyses
@@ -96,7 +109,7 @@ def transitions(analyses: Sequence[EquityAnalysis]) -> Section:
         "Transitions",
         "The odds that the row's state is followed by the column's at the next close. Neighbouring epochs "
         "share all but one return, so the diagonal is high by construction. The stationary vector of this "
-        "matrix is the long-run share in the tables above.",
+        "matrix is the long-run share in the tables above, where the states change often enough for one.",
         hindsight=True,
         figures=[
             heatmap(
@@ -137,7 +150,7 @@ def features(analyses: Sequence[EquityAnalysis]) -> Section:
             one.q,
             partition.agreement,
             " · ".join(map(str, partition.days)),
-            " · ".join(f"{level:.2f}" for level in partition.mean_correlations),
+            " · ".join(display(level, ".2f") for level in partition.mean_correlations),
             float(np.mean(np.diff(partition.labels) == 0)),
         ]
         for one in analyses

@@ -8,7 +8,7 @@ import numpy as np
 from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date
 from corrwatch.markets.equity.catalogue import TURBULENCE
-from corrwatch.markets.equity.report.analysis import SESSIONS_A_YEAR
+from corrwatch.markets.equity.report.figures import notice_rate
 from corrwatch.visual.plots import Series, lines
 from corrwatch.visual.report import Section
 from corrwatch.visual.tables import Stat, Table
@@ -46,11 +46,10 @@ def turbulence_section(sessions: list[ScoredSession]) -> Section:
     dates, highest = [one.date for one in sessions], sorted(sessions, key=lambda one: -one.turbulence)
     stats = [Stat("Highest turbulence", highest[0].turbulence, f"on {highest[0].date}")]
     if armed := sum(one.threshold is not None for one in sessions):
-        rate = sum(one.notice for one in sessions) / armed * SESSIONS_A_YEAR
-        stats.append(Stat(TURBULENCE, f"{rate:.1f}", "notices a year"))
+        stats.append(notice_rate(TURBULENCE, sum(one.notice for one in sessions), armed))
     series = [
         Series("turbulence", dates, [one.turbulence for one in sessions]),
-        Series("threshold", dates, np.array([one.threshold for one in sessions], float)),
+        Series("threshold", dates, np.array([one.threshold for one in sessions], float), "threshold"),
     ]
     rows = [
         [one.date, one.turbulence, one.threshold, one.first_share, ", ".join(one.drivers[:3])]

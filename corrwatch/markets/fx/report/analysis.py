@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import date, datetime
 from heapq import nlargest
 from statistics import fmean, median
 
@@ -26,6 +26,8 @@ from corrwatch.records import Alert, Record
 
 SAMPLES_SHOWN = 4
 _PEAKS_SHOWN = 15
+_SPARE_DAYS = 8
+"""Days beyond the number of features. With only one, every day is equally far from every other."""
 _THRESHOLD_OF = {ANOMALY: "threshold", SHOCK: "turbulence_threshold"}
 _MOST_SAMPLES, _LEAST_SAMPLES, _SAMPLED_ENTRIES = 200, 10, 200 * 28**2
 """Beyond 28 pairs fewer draws fill the histograms as well, and repairing one costs pairs³."""
@@ -59,7 +61,8 @@ class FxAnalysis:
     agreements: list[Agreement]
     similarity: Similarity
     news_share: float | None
-    """The share of the days with scheduled news."""
+    """The share of the days within the calendar that have scheduled news."""
+    days_outside_calendar: list[date]
     news_tests: list[NewsTest]
     notices: list[Alert]
     rates: dict[str, AlertRate]
@@ -81,6 +84,11 @@ class FxAnalysis:
                     TurbulencePeak(time, score, reading.turbulence_threshold, share, found.drivers(bar))
                 )
         return nlargest(_PEAKS_SHOWN, peaks, key=lambda peak: peak.turbulence)
+
+    @property
+    def pairs_left_out(self) -> list[str]:
+        quoted = {pair for reading in self.readings for pair in reading.returns.pairs}
+        return sorted(quoted.difference(self.study.panel.pairs))
 
     @property
     def features(self) -> list[str]:
@@ -113,6 +121,7 @@ class FxAnalysis:
             "days": len(dates),
             "hindsight": True,
             "pairs": self.study.panel.pairs,
+            "pairs_left_out": self.pairs_left_out,
             "fit": self.study.model,
             "mean_normalised_error": errors.mean(),
             "errors_over_1": (errors > 1).sum(),
@@ -122,6 +131,7 @@ class FxAnalysis:
             "features": self.features,
             "principal_components": self.study.components,
             "news_share": self.news_share,
+            "days_outside_calendar": len(self.days_outside_calendar),
             "news_tests": [
                 {"sample": test.sample, "metric": test.metric, "features": test.features}
                 | asdict(test.contrast)
@@ -146,7 +156,13 @@ def analyse(
 ) -> FxAnalysis:
     """The paper's analysis of the readings' complete days. Raises ValueError if they are too few."""
     whole = study(panel, rules)
-    news_days = news.days(whole.panel.pairs)
+    if len(panel.days) < (least := len(whole.columns) + _SPARE_DAYS):
+        raise ValueError(
+            f"distances between {len(whole.columns)} observables need {least} complete days, "
+            f"and there are {len(panel.days)}"
+        )
+    days, news_days = [day.day for day in panel.days], news.days(panel.pairs)
+    covered = news.covers(days, panel.pairs)
     count = min(max(_SAMPLED_ENTRIES // whole.model.n**2, _LEAST_SAMPLES), _MOST_SAMPLES)
     draws = sample(whole.model, count, np.random.default_rng(0)) + np.eye(whole.model.n)
     return FxAnalysis(
@@ -154,8 +170,9 @@ def analyse(
         whole,
         agreements(whole.values, whole.model),
         similarity(whole.vectors, whole.matrices),
-        fmean(day.day in news_days for day in whole.panel.days) if news.events else None,
-        list(news_tests(whole, readings, news_days, rules)) if news.events else [],
+        float(np.isin(days, list(news_days))[covered].mean()) if covered.any() else None,
+        panel.dates[~covered].tolist() if news.events else [],
+        list(news_tests(whole, readings, news_days, covered, rules)) if covered.any() else [],
         [notice for record in records for notice in record.reading.alerts],
         {alert: _rate(alert, records, news) for alert in _THRESHOLD_OF},
         draws,

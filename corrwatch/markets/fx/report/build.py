@@ -1,29 +1,28 @@
 """`corrwatch report fx`: the paper's analysis of the archive."""
 
-from collections.abc import Iterator
 from functools import partial
 
-from analytics.fx.correlation import DailyMatrices
+from analytics.fx.model import LEAST_PAIRS
+from analytics.fx.study import LEAST_DAYS
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
-from corrwatch.clock import DAY, to_date
 from corrwatch.markets.fx.alerts import judged
-from corrwatch.markets.fx.events import News, read_news
+from corrwatch.markets.fx.events import read_news
 from corrwatch.markets.fx.load import complete_days, replay
 from corrwatch.markets.fx.report.analysis import analyse
+from corrwatch.markets.fx.report.caveats import caveats
 from corrwatch.markets.fx.report.sections import sections
 from corrwatch.markets.fx.settings import FxSettings
+from corrwatch.markets.report_range import check_range
 from corrwatch.markets.stored import day_range
 from corrwatch.visual.report import Report, ReportRequest
 from corrwatch.visual.tables import Stat
-
-_NEWS_GAP = 31
-"""A calendar that goes on is not silent for more days than this."""
 
 
 def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -> Report:
     rules = settings.rules
     news = read_news(request.options.get("events") or settings.events, settings.news_hours)
+    check_range(archive, request.start, request.end)
     replayed = replay(archive, settings, end=request.end)
     first, _ = day_range(request.start, request.end)
     readings = [reading for reading in replayed if reading.day >= first]
@@ -32,7 +31,14 @@ def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -
     try:
         analysis = analyse(readings, records, panel, rules, news)
     except ValueError as error:
-        raise InputError(f"No FX report: {error}. Load more history, or widen the dates.") from error
+        counted = sum(bool(reading.matrix) for reading in readings)
+        advice = "Load more history, or widen the dates."
+        if counted >= LEAST_DAYS > len(panel.days) or len(panel.pairs) < LEAST_PAIRS:
+            advice = (
+                f"The {counted} days that count have different pairs. Choose dates that have the same "
+                "ones, or name the pairs with --set include=PAIR,PAIR."
+            )
+        raise InputError(f"No FX report: {error}. {advice}") from error
     dates, study = panel.dates, analysis.study
     return Report(
         title="FX correlations",
@@ -48,18 +54,5 @@ def build(archive: WatchArchive, settings: FxSettings, request: ReportRequest) -
         ],
         source="Barnes, Ramgoolam and Stephanou, “Permutation invariant Gaussian matrix models for "
         "financial correlation matrices”",
-        caveats=list(_caveats(panel, news)),
+        caveats=list(caveats(analysis, news, settings.min_presence)),
     )
-
-
-def _caveats(panel: DailyMatrices, news: News) -> Iterator[str]:
-    if not news.events:
-        return
-    first, last = news.events[0].start // DAY, news.events[-1].end // DAY
-    outside = sum(not first - _NEWS_GAP <= day.day <= last + _NEWS_GAP for day in panel.days)
-    if outside:
-        yield (
-            f"The calendar runs from {to_date(first)} to {to_date(last)}. {outside} of the {len(panel.days)} "
-            "days lie well outside it and count as days without news, which distorts the odds ratios. "
-            "Choose the range with --from and --to."
-        )

@@ -6,6 +6,7 @@ from dataclasses import astuple
 import numpy as np
 
 from analytics.fx.distance import whitening
+from analytics.fx.news import SIZES
 from analytics.fx.observables import PREDICTED
 from analytics.fx.similarity import Couple, entries
 from corrwatch.clock import to_datetime
@@ -15,7 +16,7 @@ from corrwatch.visual.figure import Figure
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.plots import Series, bars, histogram, lines, small_multiples
 from corrwatch.visual.report import Section
-from corrwatch.visual.tables import Stat, Table, multigraph
+from corrwatch.visual.tables import Stat, Table, display, multigraph
 
 COUPLES_DRAWN = 2
 
@@ -42,7 +43,7 @@ def _monitor(analysis: FxAnalysis) -> Section:
     return Section(
         "What would the monitor have said?",
         "Each day is scored against the days before it, under this report's settings. Correlation is blind "
-        "to scale, so the size of moves is watched beside it.",
+        "to scale, so the size of moves is watched beside it. A line begins once enough days lie before it.",
         figures=trends(analysis.readings, analysis.notices),
         tables=[rates, alerts],
     )
@@ -172,7 +173,13 @@ def _news(analysis: FxAnalysis) -> Section:
     figure = lines("Distance from the mean day", [distance], y_title="Mahalanobis distance")
     title = "Do the most distant days follow news?"
     if analysis.news_share is None:
-        return Section(title, "Give --events FILE to test this.", hindsight=True, figures=[figure])
+        text = "Give --events FILE, with news on these dates, to test this."
+        return Section(title, text, hindsight=True, figures=[figure])
+    share = f"{display(analysis.news_share, '.0%')} of the days within the calendar have scheduled news."
+    if not analysis.news_tests:
+        days = len(vectors) - len(analysis.days_outside_calendar)
+        text = f"{share} The smallest test takes {2 * SIZES[0]} such days, and there are {days}."
+        return Section(title, text, hindsight=True, figures=[figure])
     tables = [
         Table(
             f"Most against least distant days, {sample}",
@@ -184,8 +191,8 @@ def _news(analysis: FxAnalysis) -> Section:
     ]
     return Section(
         title,
-        f"{analysis.news_share:.0%} of these days have scheduled news on a currency of the panel. An odds "
-        "ratio above 1 means that distant days have more of it than typical ones.\n\n"
+        f"{share} An odds ratio above 1 means that distant days have more of it than typical ones. It is ∞ "
+        "if all the distant days or none of the typical ones have news, so read Fisher's p beside it.\n\n"
         "In sample is the whole range. Out of sample is its last 40%, with the observables and the number of "
         "principal components chosen on the days before. The monitor's two rows use no hindsight. A test is "
         "left out where its two ends would overlap, or the days are fewer than its features.",
@@ -235,7 +242,7 @@ def _sampling(analysis: FxAnalysis) -> Section:
         "matrix. The model does not know which pair is which, so its samples lack the blocks of a shared "
         "currency; and the repair shrinks their correlations.",
         hindsight=True,
-        stats=[Stat("Valid as drawn", f"{analysis.valid_draws:.0%}", "no negative eigenvalue")],
+        stats=[Stat("Valid as drawn", display(analysis.valid_draws, ".0%"), "no negative eigenvalue")],
         figures=[
             histogram("Correlations", {name: entries(matrices) for name, matrices in sets.items()}),
             histogram("Largest eigenvalue", {name: np.linalg.eigvalsh(m)[:, -1] for name, m in sets.items()}),

@@ -12,12 +12,13 @@ from connectors.errors import InputError
 from connectors.files.tables import read_table
 from corrwatch.archive import WatchArchive
 from corrwatch.clock import to_date, to_day
+from corrwatch.markets.report_range import check_range
 from corrwatch.markets.xrp.load import PanelHistory, read_history
 from corrwatch.markets.xrp.report.analysis import PanelResult, XrpAnalysis, analyse
 from corrwatch.markets.xrp.report.sections import sections
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.visual.report import Report, ReportRequest
-from corrwatch.visual.tables import Stat
+from corrwatch.visual.tables import Stat, display
 
 PAPER = (
     "Chakraborty, Hatsuda and Ikeda, “Projecting XRP price burst by correlation tensor spectra of "
@@ -37,6 +38,7 @@ def build(archive: WatchArchive, settings: XrpSettings, request: ReportRequest) 
     closes = _read_closes(prices) if prices else {}
     kind = "wallets" if wallets else str(choice or "monitor")
     panel = _read_wallets(wallets) if wallets else kind
+    check_range(archive, request.start, request.end)
     history = read_history(archive, settings, request.start, request.end, panel, request.run)
     if not history.panels:
         raise InputError(f"No two of the panel's wallets are active in {settings.weeks} adjacent weeks.")
@@ -53,13 +55,19 @@ def build(archive: WatchArchive, settings: XrpSettings, request: ReportRequest) 
         lambda: sections(history, found, closes),
         _highlights(found),
         PAPER,
-        list(_caveats(history, found, panel if wallets else (), prices)),
+        list(_caveats(history, found, panel if wallets else (), prices, settings.alert_least_nodes)),
     )
 
 
 def _caveats(
-    history: PanelHistory, found: XrpAnalysis, listed: Iterable[str], prices: Path | None
+    history: PanelHistory, found: XrpAnalysis, listed: Iterable[str], prices: Path | None, least_nodes: int
 ) -> Iterator[str]:
+    if small := [len(one.wallets) for one in history.panels if len(one.wallets) < least_nodes]:
+        yield (
+            f"{len(small)} of the {len(history.panels)} panels have under {least_nodes} wallets, and the "
+            f"smallest has {min(small)}. So few give a low ρ₁¹ against its null in any week, which is no "
+            "sign of a change in the market."
+        )
     if holed := sum(bool(one.missing_ledgers) for one in history.panels):
         yield f"Ledgers are missing from {holed} of the {len(history.panels)} panels."
     if unused := sorted(set(listed).difference(*(one.wallets for one in history.panels))):
@@ -91,7 +99,7 @@ def _highlights(found: XrpAnalysis) -> list[Stat]:
     rho = latest.spectra["empirical"].rho[0, 0]
     above = sum(one.ratio > 1 for one in readings)
     return [
-        Stat("Latest ρ₁¹", rho, f"{latest.ratio:.2f} times its null, on {latest.date}"),
+        Stat("Latest ρ₁¹", rho, f"{display(latest.ratio, '.2f')} times its null, on {latest.date}"),
         Stat("Regular nodes", len(latest.wallets), "in the latest panel"),
         Stat("Lowest ρ₁¹ / null", found.lowest.ratio, f"on {found.lowest.date}"),
         Stat("ρ₁¹ above its null", f"{above} of {len(readings)}", "panels; in the paper, all"),

@@ -115,9 +115,9 @@ def _prices(found: XrpAnalysis, closes: Mapping[int, float], hindsight: bool) ->
     )
     days = range(to_day(found.readings[0].paper_date), to_day(found.readings[-1].date) + 3 * WEEK_DAYS + 1)
     price = Series("close", [to_date(day) for day in days], [closes.get(day) for day in days])
-    known = "Only the second table could have been known in time."
+    known = "Only the tables without look-ahead could have been known in time."
     if hindsight:
-        known = "The second table avoids that, but its wallets too were chosen with hindsight."
+        known = "The last two tables avoid that, but their wallets too were chosen with hindsight."
     return Section(
         title,
         "The paper dates a panel by its middle week, so at its lead of one week ρ has already seen the "
@@ -130,27 +130,31 @@ def _prices(found: XrpAnalysis, closes: Mapping[int, float], hindsight: bool) ->
             lines("Daily close", [price], size="half"),
         ],
         tables=[
-            _leads("Weeks after the middle week, as in the paper", found.leads, hindsight=True),
-            _leads("Weeks after the last week, without look-ahead", found.leads, hindsight=False),
+            *_leads("Weeks after the middle week, as in the paper", found.leads, hindsight=True),
+            *_leads("Weeks after the last week, without look-ahead", found.leads, hindsight=False),
         ],
     )
 
 
-def _leads(title: str, leads: list[Lead], *, hindsight: bool) -> Table:
-    columns = ["lead", "weeks", "r of ρ₁¹", "p", "adjusted p", "r of ρ₂¹", "p", "adjusted p"]
-    columns += ["C₀", "C₁", "p", "C₂", "p", "R²", "p"]
-    rows = []
-    for lead in leads:
-        if lead.hindsight == hindsight:
-            row: list[object] = [lead.weeks_ahead, lead.rho_1_1 and lead.rho_1_1.weeks]
-            for one in (lead.rho_1_1, lead.rho_2_1):
-                row += [one.r, one.p, one.p_adjusted] if one else [None] * 3
-            if fit := lead.regression:
-                (c0, c1, c2), (_, p1, p2) = fit.coefficients, fit.coefficient_p
-                row += [c0, c1, p1, c2, p2, fit.r_squared, fit.p]
-            rows.append(row + [None] * (len(columns) - len(row)))
-    caption = "Pearson's r with the week's mean close, and the regression price ~ C₀ + C₁ ρ₁¹ + C₂ ρ₂¹."
-    return Table(title, columns, rows, caption, dict.fromkeys(columns[2:], ".2g"), hindsight=hindsight)
+def _leads(title: str, leads: list[Lead], *, hindsight: bool) -> Iterator[Table]:
+    correlations: list[list[object]] = []
+    regressions: list[list[object]] = []
+    for lead in (lead for lead in leads if lead.hindsight == hindsight):
+        for name, one in (("ρ₁¹", lead.rho_1_1), ("ρ₂¹", lead.rho_2_1)):
+            if one:
+                correlations.append([lead.weeks_ahead, name, one.weeks, one.r, one.p, one.p_adjusted])
+        if fit := lead.regression:
+            (c0, c1, c2), (_, p1, p2) = fit.coefficients, fit.coefficient_p
+            regressions.append([lead.weeks_ahead, c0, c1, p1, c2, p2, fit.r_squared, fit.p])
+    columns = ["lead", "of", "weeks", "r", "plain p", "adjusted p"]
+    caption, formats = "Pearson's r with the week's mean close.", dict.fromkeys(columns[3:], ".2g")
+    yield Table(f"{title}: correlation", columns, correlations, caption, formats, "half", hindsight)
+    columns = ["lead", "C₀", "C₁", "p of C₁", "C₂", "p of C₂", "R²", "p of the fit"]
+    caption, formats = (
+        "price ~ C₀ + C₁ ρ₁¹ + C₂ ρ₂¹. No p here is adjusted.",
+        dict.fromkeys(columns[1:], ".2g"),
+    )
+    yield Table(f"{title}: regression", columns, regressions, caption, formats, "half", hindsight)
 
 
 def _elements(found: XrpAnalysis, hindsight: bool) -> Section:
