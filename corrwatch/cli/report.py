@@ -99,5 +99,5 @@ report.__signature__ = inspect.Signature(list(_parameters()))  # type: ignore[at
 
 def _said(caveats: Sequence[str]) -> Sequence[str]:
     for caveat in caveats:
-        print(caveat, file=sys.stderr)
+        print(common.printable(caveat), file=sys.stderr)
     return caveats
