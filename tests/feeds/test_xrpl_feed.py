@@ -27,7 +27,7 @@ def published(vendor, feed):
 
 def test_real_ledgers_give_the_same_facts_when_cut_down(rig, shared):
     rig = rig(XrplServer(FRIDAY))
-    vendor, feed, folder = rig.vendor, rig.feed(), shared / "data/xrp/samples/mainnet"
+    vendor, feed, folder = rig.vendor, rig.feed(timeout_seconds=30), shared / "data/xrp/samples/mainnet"
     texts = [path.read_bytes() for path in folder.glob("ledger_v1_*.json")]
     texts += gzip.decompress((folder / "ledgers_v1_2019_100.jsonl.gz").read_bytes()).splitlines()
     originals, messages, streamed = [], [], []
@@ -47,7 +47,7 @@ def test_real_ledgers_give_the_same_facts_when_cut_down(rig, shared):
     streamed.sort(key=lambda message: message["ledger_index"])
     vendor.newest = lambda: 1
     vendor.streamed = lambda _: streamed
-    stream = rig.feed().listen()
+    stream = rig.feed(timeout_seconds=30).listen()
     next(stream)
     vendor.newest = lambda: 2
     live = [json.dumps(row).encode() for _ in originals for row in next(stream).rows]
