@@ -233,7 +233,7 @@ def _sampling(analysis: FxAnalysis) -> Section:
     real = analysis.study.matrices + np.eye(analysis.study.model.n)
     sets = {"real days": real, "samples": analysis.samples}
     shown = [
-        heatmap(f"Sample {i + 1}", matrix, numbers=False)
+        heatmap(f"Sample {i + 1}", matrix, [""] * len(matrix), numbers=False)
         for i, matrix in enumerate(analysis.samples[:SAMPLES_SHOWN])
     ]
     return Section(
