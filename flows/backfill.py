@@ -48,6 +48,7 @@ def stage(
         revision=revision,
         column=column,
         aliases=market.settings.former_names() if replace and column else {},
+        versioned=facts_of(market.kind).versioned if replace else None,
     )
     return change, writer.total
 

@@ -42,6 +42,7 @@ FACTS = FactFormat(
     dependent_days=lambda day, read, settings: dependent_days(day, read, settings.exchange),
     restatable=equity.day_rows,
     outranked=equity.outranked,
+    versioned=("kind", tuple((kind, kind + equity.FORMER) for kind in equity.CLOSES)),
     copied_to=lambda day, settings: (neighbours(day, settings.exchange)[1], "previous_close"),
 )
 METHOD = Method(EquityMonitor, measure, step=5 * MINUTE, awaited=AwaitedCloses)

@@ -16,6 +16,7 @@ from connectors.decoding.restatements import Read
 from connectors.files.layouts import FileFormat
 from connectors.rows import Decoded, Rows
 from corrwatch.archive import WatchArchive
+from corrwatch.archive.changes import Versioned
 from corrwatch.archive.facts import FactStore
 from corrwatch.markets.stored import Map
 from corrwatch.records import Record
@@ -48,6 +49,8 @@ class FactFormat:
     """Which of a day's facts lose to stored ones of a better sort, whatever their revisions."""
     copied_to: Callable[[int, Any], tuple[int, str] | None] = lambda day, settings: None
     """The later day, and its column, that repeat this day's prices."""
+    versioned: Versioned | None = None
+    """For a kind that keeps overruled versions of its facts."""
     are_inverse: Callable[[str, str], bool] = lambda old, new: False
     """Whether the prices under one name are the reciprocals of those under the other."""
     without_markers: Callable[[pa.Table], pa.Table] = lambda facts: facts

@@ -75,6 +75,7 @@ class PriceKind(IntEnum):
     FORMER_ADJUSTED = 7
 
 
+CLOSES = PriceKind.RAW, PriceKind.ADJUSTED
 FORMER = PriceKind.FORMER_RAW - PriceKind.RAW
 """From the kind of a close to that of its overruled versions."""
 _MOST_VERSIONS = 3

@@ -14,13 +14,12 @@ import pyarrow.compute as pc
 
 from connectors.decoding import equity
 from connectors.decoding.columns import Mask, mask
-from connectors.decoding.equity import FORMER, PriceKind
+from connectors.decoding.equity import CLOSES, FORMER, PriceKind
 from connectors.decoding.sessions import sessions
 
 Read = Callable[[int], pa.Table | None]
 """Gives a day's stored facts."""
 
-_CLOSES = PriceKind.RAW, PriceKind.ADJUSTED
 _SAME_SHIFT = 0.25
 """Two prices were rescaled if their log changes differ by less than this share, which allows for rounding."""
 _JUMP = log(1.4)
@@ -54,7 +53,7 @@ def in_force(day: int, facts: pa.Table, read: Read, exchange: str) -> pa.Table:
     if standing is facts and not has_later:
         return facts
     previous = standing["previous_close"].to_numpy().copy()
-    for kind in _CLOSES:
+    for kind in CLOSES:
         rows = np.flatnonzero(_restated(standing, facts, before, kind))
         if len(rows):
             symbols = standing["symbol"].take(rows)
@@ -68,12 +67,12 @@ def dependent_days(day: int, read: Read, exchange: str) -> list[int]:
     earlier, later = neighbours(day, exchange)
     found = []
     if (before := read(earlier)) is not None and any(
-        _lost_link(before, before, kind).any() for kind in _CLOSES
+        _lost_link(before, before, kind).any() for kind in CLOSES
     ):
         found.append(earlier)
     if (after := read(later)) is not None:
         today = read(day)
-        if any(_restated(after, after, today, kind).any() for kind in _CLOSES):
+        if any(_restated(after, after, today, kind).any() for kind in CLOSES):
             found.append(later)
     return found
 

@@ -16,6 +16,9 @@ from corrwatch.clock import DAY
 
 Action = Literal["load", "replace", "remove", "rename", "undo"]
 
+Versioned = tuple[str, tuple[tuple[int, ...], ...]]
+"""A column of the facts, and the groups of its values that mark versions of one fact."""
+
 KEPT_DAYS = 30
 
 
@@ -27,6 +30,24 @@ class Effect(msgspec.Struct, frozen=True):
     removed: int = 0
     outranked: int = 0
     """The values of a load that lost to what was there."""
+
+
+class Notices(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a market asks to have loaded again."""
+
+    reload: tuple[tuple[str, int, int], ...] = ()
+    """Each setting that was loosened, with a first and a last day."""
+    left_out: tuple[tuple[str, int], ...] = ()
+    """Each instrument that got no place, with its first day."""
+
+    def __add__(self, other: "Notices") -> "Notices":
+        return Notices(self.reload + other.reload, self.left_out + other.left_out)
+
+    def __sub__(self, other: "Notices") -> "Notices":
+        return Notices(
+            tuple(sorted(set(self.reload) - set(other.reload))),
+            tuple(sorted(set(self.left_out) - set(other.left_out))),
+        )
 
 
 class Change(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -51,10 +72,15 @@ class Change(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The new name is the pair turned round."""
     aliases: dict[str, str] = {}
     """A replacement also takes the place of what is stored under an instrument's former name."""
+    versioned: Versioned | None = None
+    """A replacement leaves the earlier versions of its own facts, which lose to them anyway."""
     undoes: int | None = None
 
     id: int = 0
     effect: Effect = Effect()
+    begun: Notices = Notices()
+    ended: Notices = Notices()
+    """The notices that it put up and took down, for an undo to reverse."""
     made_at: int = 0
     undone_at: int | None = None
     kept_until: int = 0
@@ -89,6 +115,10 @@ class ChangeLog:
     def made_for(self, request: str) -> Change | None:
         return next(iter(select_changes(self._database, "request = ?", request)), None)
 
+    def get(self, number: int) -> Change:
+        [change] = select_changes(self._database, "id = ?", number)
+        return change
+
     def edits(self, day: int) -> list[Change]:
         """Those that concern a day, oldest first. Some may be undone."""
         where = "is_edit AND market = ? AND ? BETWEEN first AND last"
@@ -105,14 +135,14 @@ class ChangeLog:
         """The changes that an `undo` takes back or, where it undoes an `undo`, puts in force again."""
         if change.undoes is None:
             return []
-        [target] = select_changes(self._database, "id = ?", change.undoes)
+        target = self.get(change.undoes)
         if target.undone_at:
             raise InputError(f"Change {target.id} is undone already.")
         if target.kept_until < now:
             raise InputError(f"Change {target.id} is over {KEPT_DAYS} days old, and can no longer be undone.")
         if target.undoes is None:
             return [target.id]
-        [first] = select_changes(self._database, "id = ?", target.undoes)
+        first = self.get(target.undoes)
         if first.undoes is not None:
             raise InputError(f"Change {target.id} brought change {first.undoes} back. Undo that one instead.")
         return [target.id, first.id]

@@ -44,7 +44,9 @@ def edited(chunks: Sequence[Chunk], edits: Sequence[Change]) -> tuple[pa.Table, 
             hit &= np.repeat(
                 [chunk.change < edit.id for chunk in chunks], [len(chunk.facts) for chunk in chunks]
             )
-            names = _replaced(edit, pa.concat_tables(own))
+            loaded = pa.concat_tables(own)
+            names = _replaced(edit, loaded)
+            hit &= ~_earlier_versions(edit, facts, loaded)
         if names and hit.any():
             hit &= mask(pc.is_in(plain(facts[edit.column]), pa.array(names)))
         if edit.copied_to and facts["day"][0].as_py() > edit.last:
@@ -62,6 +64,17 @@ def edited(chunks: Sequence[Chunk], edits: Sequence[Change]) -> tuple[pa.Table, 
 def _replaced(edit: Change, own: pa.Table) -> tuple[str, ...]:
     loaded = set(own[edit.column].unique().to_pylist()) if edit.column else set()
     return *loaded, *(former for former, name in edit.aliases.items() if name in loaded)
+
+
+def _earlier_versions(edit: Change, facts: pa.Table, own: pa.Table) -> Mask:
+    """Without them, a corrected close could not be told from a rescaled one."""
+    found = np.zeros(len(facts), np.bool_)
+    column, groups = edit.versioned or ("", ())
+    for group in groups:
+        rivals = own.filter(np.isin(own[column].to_numpy(), group)).sort_by([("revision", "descending")])
+        newest = rivals["revision"].take(pc.index_in(facts[edit.column], rivals[edit.column]))
+        found |= np.isin(facts[column].to_numpy(), group) & mask(pc.less(facts["revision"], newest))
+    return found
 
 
 def _with(facts: pa.Table, name: str | None, column: pa.ChunkedArray) -> pa.Table:

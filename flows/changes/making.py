@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from corrwatch.adoption import note_reloaded
 from corrwatch.archive import MarketArchive
-from corrwatch.archive.changes import Change
+from corrwatch.archive.changes import Change, Notices
 from corrwatch.archive.facts import Packed
 from corrwatch.settings.watches import Market
 from flows.changes.preview import Preview
@@ -46,16 +46,17 @@ def make(
     preview.update(stop)  # This leaves little for the transaction to catch up with.
     with archive.transaction():
         preview.update(stop)
-        change, now = replace(change, effect=preview.effect), time.time_ns()
+        before, now = _notices(archive), time.time_ns()
+        _update_notices(archive, change, staged)
+        after = _notices(archive)
+        change = replace(change, effect=preview.effect, begun=after - before, ended=before - after)
         archive.changes.make(change, flipped, now)
         for day in preview.days:
             archive.facts.note_empty(day, preview.is_empty.get(day, False))
             if day in preview.is_empty:  # Unless it was frozen meanwhile.
                 archive.mark_changed(day, 0)
         archive.intake.take_account(staged.intake, now)
-        _update_roster(archive, change, staged, preview)
-        if staged.facts.newest_day() is not None:
-            note_reloaded(archive, change.first, change.last)
+        _update_roster(archive, preview)
     return change
 
 
@@ -81,14 +82,31 @@ def _batches(chunks: Iterator[Packed]) -> Iterator[list[Packed]]:
     yield batch
 
 
-def _update_roster(archive: MarketArchive, change: Change, staged: MarketArchive, preview: Preview) -> None:
-    """An instrument whose facts are gone gives up its place, and one that is removed is no longer missed."""
+def _update_roster(archive: MarketArchive, preview: Preview) -> None:
+    """An instrument whose facts are gone gives up its place."""
     roster = {
         name: day for name, day in archive.memos.get("roster", {}).items() if day not in preview.is_empty
     }
     for name, day in preview.last_days.items():
         roster[name] = max(day, roster.get(name, day))
     archive.memos.put("roster", roster)
+
+
+def _notices(archive: MarketArchive) -> Notices:
+    memos = archive.memos
+    return Notices(tuple(map(tuple, memos.get("reload", []))), tuple(memos.get("left_out", {}).items()))
+
+
+def _update_notices(archive: MarketArchive, change: Change, staged: MarketArchive) -> None:
+    """What is loaded or removed is no longer missed, unless that is undone."""
+    if change.undoes is not None:
+        undone = archive.changes.get(change.undoes)
+        notices = _notices(archive) + undone.ended - undone.begun
+        archive.memos.put("reload", notices.reload)
+        archive.memos.put("left_out", dict(reversed(notices.left_out)))  # A name's earliest day stands.
+        return
+    if staged.facts.newest_day() is not None:
+        note_reloaded(archive, change.first, change.last)
     left_out = staged.memos.get("left_out", archive.memos.get("left_out", {}))
     archive.memos.put(
         "left_out", {name: day for name, day in left_out.items() if not change.removes(name, day)}

@@ -296,6 +296,30 @@ def test_names_over_the_limit_leave_a_notice_until_they_are_loaded(order, tmp_pa
     assert stocks.state() == state_of(CLOSES)
 
 
+def test_an_undo_leaves_the_notices_as_they_were(tmp_path):
+    Stocks(tmp_path, equity={"exclude": ["FB"]}).load(CLOSES)
+    stocks = Stocks(tmp_path, equity={"max_instruments": 3})
+    stocks.send(linked(CLOSES)[-4:-1])
+    before = stocks.said()
+    stocks.load(CLOSES.rename(columns={"FB": "OOPS"}))
+    after = stocks.said()
+    assert "rows that were not kept" in before and "rows that were not kept" not in after
+    assert "left out OOPS" in after
+    stocks.edit(undoing, 2)
+    assert stocks.said() == before
+    stocks.edit(undoing, 3)
+    assert stocks.said() == after
+
+
+def test_undoing_a_removal_brings_back_the_notice_of_a_name_left_out(tmp_path):
+    stocks = Stocks(tmp_path, equity={"max_instruments": 3})
+    stocks.load(CLOSES[:3])
+    stocks.remove("FB")
+    assert "left out" not in stocks.said()
+    stocks.edit(undoing, 2)
+    assert "left out FB" in stocks.said()
+
+
 def test_a_removal_frees_a_place_and_a_full_day(tmp_path):
     stocks = Stocks(tmp_path, equity={"max_instruments": 4, "max_facts_per_day": 4})
     stocks.send(linked(CLOSES))

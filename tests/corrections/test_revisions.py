@@ -88,6 +88,20 @@ def test_a_rescaled_download_changes_no_return(stocks, scale, first, order):
     assert_true_returns(stocks)
 
 
+@pytest.mark.parametrize("scale", [1, 0.997])
+@pytest.mark.parametrize("span", [slice(5, 11), slice(5, 20)])
+def test_a_replacement_mends_and_spares_returns_as_any_load_does(stocks, scale, span):
+    stocks.load(mistyped(10, factor=1.05) if scale == 1 else CLOSES)
+    stocks.load(scale * CLOSES[span], replace=True)
+    assert_true_returns(stocks)
+
+
+def test_a_replacement_overrules_a_later_revision(stocks):
+    stocks.load(mistyped(10))
+    stocks.load(long(CLOSES).assign(revised="2024-06-03"), replace=True)
+    assert_true_returns(stocks)
+
+
 def test_nor_does_a_daily_download_of_the_last_week(stocks):
     for first in range(26):
         stocks.load(0.99 ** (first // 3) * CLOSES[first : first + 5])
