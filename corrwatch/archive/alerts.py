@@ -19,6 +19,8 @@ Raising = Callable[[Alert, int], Severity | None]
 """From a notice and the time of the reading behind it: the severity to raise it with, or None not to."""
 
 _OF_NOTICE = "WHERE watch = ? AND name = ? AND time = ?"
+_ENDS = """(SELECT ended FROM endings e WHERE (e.watch, e.name, e.episode) = (a.watch, a.name, a.episode)
+    ORDER BY e.day DESC LIMIT 1)"""
 
 
 class Logged(NamedTuple):
@@ -147,13 +149,12 @@ class WatchAlerts:
 
     def _keep_up(self, episode: Episode, watermark: int) -> list[Alert]:
         """Undo a clearing that late rows proved early. Returns the last notice if it was never raised."""
-        of_episode = self._watch, episode.alert, episode.opened
-        if episode.ends > watermark:
-            self._database.change(
-                """UPDATE alerts SET cleared_at = NULL WHERE watch = ? AND name = ? AND episode = ?
-                AND status = 'raised' AND cleared_at IS NOT NULL""",
-                *of_episode,
-            )
+        # A corrected day knows nothing of the later ones, on which its episode may have ended.
+        self._database.change(
+            f"""UPDATE alerts AS a SET cleared_at = NULL WHERE watch = ? AND name = ? AND episode = ?
+            AND status = 'raised' AND cleared_at IS NOT NULL AND {_ENDS} > ?""",
+            *(self._watch, episode.alert, episode.opened, watermark),
+        )
         last = _select(self._database, _OF_NOTICE, self._watch, episode.alert, episode.told_at)
         return [logged.alert for logged in last if logged.raised_at is None]
 
@@ -179,10 +180,8 @@ def _raise(database: Database, watch: str, alert: Alert, severity: Severity, now
 
 
 def _select(database: Database, clauses: str, *parameters: object) -> list[Logged]:
-    sql = f"""SELECT market, watch, day, status, raised_at, cleared_at, severity, episode,
-        (SELECT ended FROM endings e WHERE (e.watch, e.name, e.episode) = (a.watch, a.name, a.episode)
-            ORDER BY e.day DESC LIMIT 1),
-        alert FROM alerts a {clauses}"""
+    sql = f"""SELECT market, watch, day, status, raised_at, cleared_at, severity, episode, {_ENDS}, alert
+        FROM alerts a {clauses}"""
     return [
         Logged._make((*row, msgspec.json.decode(unseal(alert), type=Alert)))
         for *row, alert in database.query(sql, *parameters)

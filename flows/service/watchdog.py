@@ -79,8 +79,8 @@ class Watchdog:
         if logged.status == "retracted" or logged.watch not in view.watches:
             return True
         if logged.ends is not None:
-            watermark = view.markets[view.settings.watches[logged.watch].market.name].watermark
-            return logged.ends <= max(watermark, 0 if view.replay else now - LONGEST_UNOBSERVED)
+            unobserved = not view.replay and logged.ends <= now - LONGEST_UNOBSERVED
+            return unobserved or self._is_measured_to(logged.watch, logged.ends)
         # One that stands alone is up until the next reading.
         entry, records = view.settings.catalogue[logged.alert.name], self._archive.watch(logged.watch).records
         if entry.intraday:
@@ -89,6 +89,14 @@ class Watchdog:
             )
         latest = records.latest()
         return age > LONGEST_UNOBSERVED or (latest is not None and latest.day > (logged.day or 0))
+
+    def _is_measured_to(self, watch: str, moment: int) -> bool:
+        """Whether the moment has passed, and no reading up to it is still being made."""
+        market = self._view.markets[self._view.settings.watches[watch].market.name]
+        return moment <= market.watermark and (
+            any(newest.until >= moment for newest in self._archive.watch(watch).records.newest(1))
+            or not market.watches[watch].waiting_periods()
+        )
 
     def _service_checks(self, now: int) -> Iterator[Check]:
         settings = self._view.settings

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from connectors.rows import Rows, Tally
+from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, MINUTE
 from corrwatch.notify.trial import TEST_FILE
@@ -55,6 +56,15 @@ class Watched:
         day = at(date) // DAY
         record = Record(day, (day + 1) * DAY, True, Reading({"x": 1}, **parts))
         self.archive.watch(self.market).records.put(record)
+        return record
+
+    def observe(self, date, rule, value, before=None):
+        """Store a day whose one observation comes at its end, against a threshold of 1."""
+        record = self.read(date)
+        seen = Observation(record.until, value, 1, value > 1, lambda: Story(""))
+        record, own = with_episodes(record, before, {rule: [seen]}), self.archive.watch(self.market)
+        own.records.put(record)
+        own.alerts.revise(record, lambda *_: "warning", self.now, self.status.watermark)
         return record
 
 
@@ -169,3 +179,26 @@ def test_an_alert_of_no_episode_stays_up_until_the_next_reading(watch):
     assert "equity_stress" in watched.until("2024-03-11 20:00")
     watched.read("2024-03-11")
     assert "equity_stress" not in watched.after(1)
+
+
+def test_correcting_a_day_of_an_episode_that_has_cleared_does_not_bring_it_back(watch):
+    watched, rule = watch("equity", "2024-03-06"), EpisodeRule("equity_turbulence", 1, counted=True)
+    opening = watched.observe("2024-03-05", rule, 2)
+    assert rule.alert in watched.after(60)
+    watched.status.watermark = watched.observe("2024-03-06", rule, 0, opening).until
+    assert rule.alert not in watched.after(1)
+    corrected = watched.observe("2024-03-05", rule, 2.1)
+    assert rule.alert not in watched.after(0)
+    watched.observe("2024-03-06", rule, 2, corrected)
+    assert rule.alert in watched.after(0)
+
+
+@pytest.mark.parametrize(("value", "stays"), [(2, True), (0, False)])
+def test_an_episode_does_not_clear_ahead_of_a_reading_that_could_keep_it_up(watch, value, stays):
+    watched, rule = watch("xrp", "2024-03-04"), EpisodeRule("xrp_rho_drop", 7 * DAY)
+    opening = watched.observe("2024-03-03", rule, 2)
+    watched.status.watermark = watched.now = at("2024-03-11")
+    watched.status.watches["xrp"].waiting_periods = lambda: 1
+    assert rule.alert in watched.after(5)
+    watched.observe("2024-03-10", rule, value, opening)
+    assert (rule.alert in watched.after(1)) == stays
