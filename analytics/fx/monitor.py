@@ -3,7 +3,8 @@
 No score depends on a threshold, so stored days can be judged again under other quantiles.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import compress, islice
@@ -17,11 +18,16 @@ from analytics.fx.cleaning import Cleaned, LastPrice, SuspectJump, clean
 from analytics.fx.correlation import DailyMatrix, daily_matrix
 from analytics.fx.holes import LOOKBACK, is_holed, lacking
 from analytics.fx.nowcast import BaselineFor, Nowcasts, nowcasts
+from analytics.fx.observables import observables
 from analytics.fx.returns import BarReturns, Bars, concatenate
 from analytics.fx.rules import Rules
 from analytics.fx.score import AnomalyScore, Baseline, Cause
+from analytics.fx.stalls import Windows, correlations, has_stalled
 from analytics.fx.turbulence import DailyMoments, Turbulence, turbulence
 from analytics.fx.volatility import LEAST_SD, shock_ratios, usual
+
+HABIT_DAYS = 5
+"""A pair that stalled on most of so many counted days does so by habit, as one with trading hours does."""
 
 
 class DayReturns(NamedTuple):
@@ -66,6 +72,10 @@ class DaySummary:
     @property
     def holed(self) -> bool:
         return self.mahalanobis is not None and self.anomaly is None
+
+    @cached_property
+    def stalled_pairs(self) -> tuple[str, ...]:
+        return tuple(compress(self.returns.pairs, map(np.any, has_stalled(self.returns).T)))
 
     @cached_property
     def turbulence_peak(self) -> float | None:
@@ -132,13 +142,19 @@ def measure(today: DayReturns, earlier: Sequence[DaySummary], rules: Rules) -> M
     history = counted_days(earlier, rules)
     baseline_for = cache(lambda pairs: Baseline.fit(pairs, history, rules))
     is_open = rules.week.open_bars(day)[: len(returns.values)]
-    window = concatenate([_open_bars_before(day, earlier, rules), returns.rows(is_open)])
+    before = _open_bars_before(day, earlier, rules)
+    window = concatenate([before, returns.rows(is_open)])
+    step, habitual = rules.bar_minutes // BAR_MINUTES, _habitual_stalls(earlier, rules)
 
     scored = anomaly = None
     if matrix and (baseline := baseline_for(matrix.pairs)):
         scored = baseline.score(matrix)
-        lacks = lacking(window.on(matrix.pairs), int(is_open.sum()), rules.bar_minutes // BAR_MINUTES)[-1]
-        anomaly = _anomaly(matrix, scored, lacks, baseline_for)
+        lacks = lacking(window.on(matrix.pairs), int(is_open.sum()), step)[-1]
+        whole_day = concatenate([before, returns])
+        end = np.array([len(whole_day.values)])
+        anomaly = _anomaly(
+            matrix, lacks, baseline_for, lambda pairs: correlations(whole_day.on(pairs), end, step, habitual)
+        )
 
     volatility = usual(returns.pairs, [counted.volatilities for counted in history], rules.volatility_days)
     ratios = shock_ratios(_shock_returns(day, cleaned, earlier, rules), volatility, rules.shock_bars)
@@ -150,7 +166,7 @@ def measure(today: DayReturns, earlier: Sequence[DaySummary], rules: Rules) -> M
         last_prices=cleaned.last,
         suspects=tuple(jump for jump in cleaned.suspects if jump.pair in returns.pairs),
         turbulence=_turbulence(day, cleaned.per_bar, earlier, rules),
-        nowcasts=nowcasts(window, is_open, baseline_for, rules),
+        nowcasts=nowcasts(window, is_open, baseline_for, habitual, rules),
         shock_peak=float(ratios.max()) if len(ratios) else None,
         bar_sds=bar_sds,
         matrix=matrix,
@@ -218,17 +234,35 @@ def _turbulence(
     return turbulence(day, returns, baseline, before.last if before else None, rules)
 
 
+def _habitual_stalls(earlier: Sequence[DaySummary], rules: Rules) -> set[str]:
+    stalls = Counter(pair for day in _counted(earlier, HABIT_DAYS, rules) for pair in day.stalled_pairs)
+    return {pair for pair, days in stalls.items() if 2 * days > HABIT_DAYS}
+
+
 def _anomaly(
-    matrix: DailyMatrix, scored: AnomalyScore, lacks: Flags, baseline_for: BaselineFor
+    matrix: DailyMatrix,
+    lacks: Flags,
+    baseline_for: BaselineFor,
+    despite_stalls: Callable[[Sequence[str]], Windows],
 ) -> Anomaly | None:
-    """A pair that lacks bars seems to have lost its correlations. If it drives the score, it is left out."""
+    """The day's score, with the pairs that lack bars treated as a nowcast treats them."""
     if is_holed(np.ones(len(lacks), bool), lacks):
         return None
-    if scored.cause.names_any(compress(matrix.pairs, lacks)):
-        if not (baseline := baseline_for(tuple(compress(matrix.pairs, ~lacks)))):
-            return None
-        scored = baseline.score(matrix)
-    return Anomaly(scored.mahalanobis, scored.cause)
+    line_up, unreliable = matrix.pairs, set(compress(matrix.pairs, lacks))
+    while baseline := baseline_for(line_up):
+        pairs = baseline.days.pairs
+        matrices, [estimated] = despite_stalls(pairs)
+        # Without a stall it is the day's own score, to the last bit.
+        if estimated.any():
+            found = Anomaly(float(baseline.distances(observables(matrices))[0]), baseline.cause(matrices[0]))
+        else:
+            scored = baseline.score(matrix)
+            found = Anomaly(scored.mahalanobis, scored.cause)
+        unreliable -= set(compress(pairs, estimated))
+        if not found.cause.names_any(unreliable):
+            return found
+        line_up = tuple(pair for pair in line_up if pair not in unreliable)
+    return None
 
 
 def _returns_before(day: int, earlier: Sequence[DaySummary]) -> Iterator[tuple[int, BarReturns]]:

@@ -1,6 +1,6 @@
 """The nowcast: the anomaly score of the last 288 bars of open market, at the end of each bar of a day."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import compress
 
@@ -13,6 +13,7 @@ from analytics.fx.observables import observables
 from analytics.fx.returns import BarReturns
 from analytics.fx.rules import Rules
 from analytics.fx.score import Baseline, Cause
+from analytics.fx.stalls import correlations
 
 MOST_PAIRS_EVERY_BAR = 40
 """A score costs pairs³, so a larger basket is scored once an hour."""
@@ -45,33 +46,36 @@ BaselineFor = Callable[[tuple[str, ...]], Baseline | None]
 """Gives the baseline of the pairs that count."""
 
 
-def nowcasts(returns: BarReturns, is_open: Flags, baseline_for: BaselineFor, rules: Rules) -> Nowcasts:
-    """`returns` has 288 open bars or more before midnight, and then those of the day, which `is_open` marks.
+def nowcasts(
+    returns: BarReturns, is_open: Flags, baseline_for: BaselineFor, habitual: Collection[str], rules: Rules
+) -> Nowcasts:
+    """`returns` has over 288 open bars before midnight, and then those of the day, which `is_open` marks.
 
-    A pair that lacks bars seems to have lost its correlations. If it drives a score, it is left out.
+    A pair that lacks bars seems to have lost its correlations. Its stalls are estimated, unless they are
+    `habitual`. Where they are not and it drives a score, it is left out.
     """
     found, bars = Nowcasts.none(len(is_open)), np.flatnonzero(is_open)
     if not len(bars):
         return found
     step = rules.bar_minutes // BAR_MINUTES
     lacks = lacking(returns, BARS_PER_DAY, step)[-len(bars) :]
-    returns = returns.last(BARS_PER_DAY + len(bars))
-    # Row t is the return of the `step` bars up to t, so that every window can end at its own bar.
-    values = returns.summed_over(step)
-    quoted = _window_share(returns.quoted_within(step), step)
-    counts = (quoted >= rules.min_coverage) & (_window_share(values != 0, step) > 0)
+    recent, first_end = returns.last(BARS_PER_DAY + len(bars)), len(returns.values) - len(bars) + 1
+    quoted = _window_share(recent.quoted_within(step), step)
+    counts = (quoted >= rules.min_coverage) & (_window_share(recent.summed_over(step) != 0, step) > 0)
     holed = is_holed(counts, lacks)
     found.holed[bars] = holed
 
     scored: dict[int, tuple[Baseline, Floats]] = {}
+    estimated = np.zeros(lacks.shape, bool)
 
     def score(line_ups: Flags) -> None:
         for line_up, rows in _runs(line_ups):
             if line_up.sum() > MOST_PAIRS_EVERY_BAR:
                 rows = rows[(bars[rows] + 1) % BARS_PER_HOUR == 0]
             if len(rows) and (baseline := baseline_for(tuple(compress(returns.pairs, line_up)))):
-                columns = [returns.pairs.index(pair) for pair in baseline.days.pairs]
-                matrices = _correlations(np.ascontiguousarray(values[:, columns]), rows, step)
+                pairs = baseline.days.pairs
+                matrices, stalled = correlations(returns.on(pairs), first_end + rows, step, habitual)
+                estimated[rows[:, None], [*map(returns.pairs.index, pairs)]] = stalled
                 found.scores[bars[rows]] = baseline.distances(observables(matrices))
                 scored.update(
                     (row, (baseline, one)) for row, one in zip(rows.tolist(), matrices, strict=True)
@@ -82,6 +86,7 @@ def nowcasts(returns: BarReturns, is_open: Flags, baseline_for: BaselineFor, rul
         return baseline.cause(matrix)
 
     score(counts)
+    lacks &= ~estimated
     misled = np.zeros(len(bars), bool)
     for row in np.flatnonzero((counts & lacks).any(axis=1) & ~holed).tolist():
         misled[row] = row in scored and cause(row).names_any(compress(returns.pairs, lacks[row]))
@@ -108,13 +113,3 @@ def _window_share(flags: Flags, step: int) -> Floats:
     for phase in range(step):
         totals[phase::step] = flags[phase::step].cumsum(axis=0)
     return np.asarray((totals[BARS_PER_DAY:] - totals[:-BARS_PER_DAY]) / (BARS_PER_DAY // step))
-
-
-def _correlations(values: Floats, rows: Indices, step: int) -> Floats:
-    windows = (values[row + step : row + 1 + BARS_PER_DAY : step] for row in rows.tolist())
-    products = np.array([window.T @ window for window in windows])
-    inverse = 1 / np.sqrt(products.diagonal(axis1=1, axis2=2))
-    products *= inverse[:, :, None] * inverse[:, None, :]
-    diagonal = np.arange(values.shape[1])
-    products[:, diagonal, diagonal] = 0
-    return products

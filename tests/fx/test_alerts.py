@@ -176,15 +176,41 @@ def test_an_accident_raises_no_market_alert(shared, name, accident):
 
 
 @pytest.mark.slow
-def test_under_one_accident_in_a_hundred_raises_a_market_alert(shared):
-    # A day that came close to its threshold can be tipped over it by any change, so the share is not 0.
-    found = [
-        bool(told)
-        for name in (*FX_SETS, CRYPTO)
-        for accident in ACCIDENTS
-        for told in false_alerts(shared, name, accident, 60)
-    ]
-    assert np.mean(found) < 0.01
+@pytest.mark.parametrize("accident", ACCIDENTS)
+@pytest.mark.parametrize("name", FX_SETS)
+def test_none_of_many_accidents_in_currencies_raises_a_market_alert(shared, name, accident):
+    assert false_alerts(shared, name, accident, 60) == [[]] * 60
+
+
+@pytest.mark.slow
+def test_an_accident_in_a_coin_seldom_and_barely_passes_a_threshold(shared):
+    # One print is under 10 of its coin's SDs, and two stalls fall on a day within 3% of a shock.
+    found = [told for one in ACCIDENTS for told in false_alerts(shared, CRYPTO, one, 60) if told]
+    assert len(found) <= 3
+    assert all(notice.value < 1.02 * notice.threshold for told in found for notice in told)
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+@pytest.mark.parametrize(
+    ("name", "index", "pair", "bars"),
+    [(SEVEN, 597, "USD/CHF", slice(10, 80)), (NINE, 699, "NZD/USD", slice(215, 252))],
+)
+def test_a_stall_leaves_the_nowcast_under_its_threshold(shared, name, index, pair, bars, repeated):
+    def stall(rng, prices, *_):
+        column = real_days(shared, name)[index].pairs.index(pair)
+        prices[bars, column] = prices[bars.start - 1, column] if repeated else np.nan
+
+    assert not notices(with_accident(shared, name, index, stall, np.random.default_rng(0), 1, 1), ANOMALY)
+
+
+@pytest.mark.parametrize("tries", TRIES)
+@pytest.mark.parametrize("accident", [silent_pair, repeated_price])
+@pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
+def test_a_stall_in_any_pair_hides_no_clear_anomaly(shared, name, accident, tries):
+    days, rng = real_readings(shared, name), np.random.default_rng(0)
+    clear = [i for i, day in enumerate(days) if day.anomalous and day.mahalanobis > 1.3 * day.threshold]
+    for index in rng.choice(clear, tries):
+        assert episodes(with_accident(shared, name, index, accident, rng, 1, 216)[:1], ANOMALY)
 
 
 @pytest.mark.parametrize("tries", TRIES)

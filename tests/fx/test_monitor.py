@@ -169,6 +169,31 @@ def test_a_day_is_holed_if_half_the_pairs_lack_over_a_tenth(undisturbed, bars, p
     assert not found.nowcasts.holed[:128].any()
 
 
+@pytest.mark.parametrize("minutes", [5, 15])
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_stalled_pair_is_judged_as_if_it_had_gone_on(shared, minutes, repeated):
+    *days, day = (bars for bars in real_days(shared, "2017_28pairs") if bars.day <= number("2017-04-12"))
+    rules, prices = Rules(bar_minutes=minutes), day.prices.copy()
+    prices[140:200, 5] = prices[139, 5] if repeated else np.nan
+    earlier = readings(days, rules)
+    clean, found = read(day, earlier, rules), read(replace(day, prices=prices), earlier, rules)
+    assert found.mahalanobis != pytest.approx(clean.mahalanobis, rel=0.02)
+    assert found.anomaly.distance == pytest.approx(clean.mahalanobis, rel=0.02)
+    # Longer bars leave the regression fewer rows.
+    within = {5: 0.02, 15: 0.05}[minutes]
+    np.testing.assert_allclose(found.nowcasts.scores[151:], clean.nowcasts.scores[151:], rtol=within)
+
+
+def test_a_pair_that_stalls_every_day_is_judged_as_its_baseline_has_it():
+    def pause(day, prices):
+        prices[100:124] = np.nan
+
+    days = simulated_days()[:100]
+    found = [day for day in readings(altered(days, days[1].pairs[0], pause), RULES) if day.anomaly]
+    assert found
+    assert all(day.stalled_pairs and day.anomaly.distance == day.mahalanobis for day in found)
+
+
 def test_a_basket_s_jump_is_confirmed_by_the_rest_of_the_market():
     basket = ("AUD/USD", "EUR/USD", "USD/CHF", "USD/JPY")
     days = [bars for bars in simulated_days() if bars.day <= number("2021-05-12")][-40:]

@@ -1,0 +1,88 @@
+"""Stalls: a pair that stands still while the others move, and its correlations had it not.
+
+Such a pair seems to lose its correlations, and a score without it is not one that the threshold was made for.
+So the bars that it missed are estimated from the pairs that went on.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from analytics.arrays import Flags, Floats, Indices
+from analytics.fx.calendar import BARS_PER_DAY
+from analytics.fx.returns import STALLED_BARS, BarReturns, latest
+
+
+class Windows(NamedTuple):
+    matrices: Floats
+    """(windows, pairs, pairs): correlations, with a zero diagonal."""
+    estimated: Flags
+    """(windows, pairs): the pairs whose stalls were estimated."""
+
+
+def has_stalled(returns: BarReturns) -> Flags:
+    """Where a pair has not moved for an hour of the bars in which half the pairs did."""
+    moved = returns.values != 0
+    busy = np.cumsum(2 * moved.sum(axis=1) >= len(returns.pairs))
+    return np.asarray(busy[:, None] - busy[latest(moved)] >= STALLED_BARS)
+
+
+def correlations(returns: BarReturns, ends: Indices, step: int, habitual: Collection[str]) -> Windows:
+    """Those of the 288 bars before each of the `ends`, with `step` bars taken as one.
+
+    The stalls of the `habitual` pairs are left as they are, since the baseline has them too.
+    """
+    values = np.ascontiguousarray(returns.summed_over(step))
+    stalled = has_stalled(returns) & [pair not in habitual for pair in returns.pairs]
+    # A stall's bars share their number with the bar that ends it, whose return holds all of them.
+    moved = returns.values != 0
+    runs = np.cumsum(moved, axis=0) - moved
+
+    products = np.empty((len(ends), len(returns.pairs), len(returns.pairs)))
+    estimated = np.zeros(products.shape[:2], bool)
+    for i, end in enumerate(ends.tolist()):
+        start = end - BARS_PER_DAY
+        window, moments = values[start + step - 1 : end : step], None
+        if stalled[start - 1 : end].any():
+            bars = _bars_of_stalls(runs[:end], stalled[:end])[start:]
+            missed = np.asarray(bars.reshape(len(window), step, -1).any(axis=1))
+            if (moments := estimated_products(window, missed)) is not None:
+                estimated[i] = missed.any(axis=0)
+        products[i] = window.T @ window if moments is None else moments
+
+    inverse = 1 / np.sqrt(products.diagonal(axis1=1, axis2=2))
+    products *= inverse[:, :, None] * inverse[:, None, :]
+    diagonal = np.arange(len(returns.pairs))
+    products[:, diagonal, diagonal] = 0
+    return Windows(products, estimated)
+
+
+def estimated_products(values: Floats, missed: Flags) -> Floats | None:
+    """Σ r rᵀ over the rows, of which some pairs `missed` some; None if too few rows are complete.
+
+    Those pairs are regressed on the others over the complete rows, and each other row has its fitted values
+    and the residuals' covariance: Anderson, *Maximum likelihood estimates for a multivariate normal
+    distribution when some observations are missing* (1957).
+
+    >>> values = np.array([[1.0, 2], [-1, -2], [2, 4], [1, 2], [3, 0]])
+    >>> estimated_products(values, values == 0).round(6).tolist()
+    [[16.0, 32.0], [32.0, 64.0]]
+    """
+    lacks, complete = missed.any(axis=0), ~missed.any(axis=1)
+    known, lacking = values[:, ~lacks], values[:, lacks]
+    if complete.sum() < max(len(values) / 2, 2 * values.shape[1]) or not lacking[complete].any(axis=0).all():
+        return None
+    fitted = known @ np.linalg.lstsq(known[complete], lacking[complete])[0]
+    residuals, filled = (lacking - fitted)[complete], values.copy()
+    filled[np.ix_(~complete, lacks)] = fitted[~complete]
+    products: Floats = filled.T @ filled
+    products[np.ix_(lacks, lacks)] += residuals.T @ residuals * (~complete).sum() / complete.sum()
+    return products
+
+
+def _bars_of_stalls(runs: Indices, stalled: Flags) -> Flags:
+    """Each stall from its first bar, though it was known only an hour later."""
+    is_stall = np.zeros(stalled.shape, bool)
+    is_stall[runs[stalled], np.nonzero(stalled)[1]] = True
+    return np.take_along_axis(is_stall, runs, axis=0)
