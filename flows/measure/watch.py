@@ -38,6 +38,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
         self.monitor = method.monitor(watch.settings, self.archive, pool_map)
         self.status = market.watches[watch.name]
         self._settings, self._market, self._mode = settings, market, mode
+        self._feed_delay = watch.settings.feed_delay
         awaited = (
             method.awaited(watch.settings, self.archive) if method.awaited and mode is Mode.LIVE else None
         )
@@ -125,9 +126,10 @@ class MeasuredWatch(Generic[OwnMonitor]):
 
     def _raising(self, alert: Alert, seen_at: int) -> Severity | None:
         """History pages nobody. A replay's present is the end of what had been measured before this."""
-        present = (
-            max(self.frontier, self._market.resumed_from) if self._mode is Mode.REPLAY else time.time_ns()
-        )
+        if self._mode is Mode.REPLAY:
+            present = max(self.frontier, self._market.resumed_from)
+        else:
+            present = time.time_ns() - self._feed_delay
         fresh = present - seen_at < self._settings.catalogue[alert.name].fresh_for
         return self._settings.severity(self.name, alert) if fresh else None
 

@@ -42,9 +42,9 @@ class Service:
     def close(self, day):
         return self.exchange.close(to_day(day))
 
-    def at(self, time, rows=()):
-        """These rows come at this time, and all that is then due is measured."""
-        self.now = self.status.watermark = time
+    def at(self, time, rows=(), late=0):
+        """These rows come at this time, or so much later, and all that is then due is measured."""
+        self.now, self.status.watermark = time + late, time
         if len(rows):
             market = self.settings.market("equity")
             decoded = FACTS.decode(Rows(pa.table(rows), str), market.settings, time)
@@ -171,3 +171,12 @@ def test_two_turbulent_looks_in_a_row_warn_once_and_a_calm_close_retracts_nothin
     assert live.notices(day) == warned
     assert PROVISIONAL not in {episode.alert for episode in live.reading(day).episodes}
     assert threshold == pytest.approx(1.25 * live.reading(day).values["turbulence_threshold"])
+
+
+@pytest.mark.parametrize(("declared", "status"), [(3600, "raised"), (1, "historical")])
+def test_a_feed_that_is_declared_late_still_raises_intraday_alerts(service, calm, declared, status):
+    live, day = service(calm[:-1], feed_delay_seconds=declared, **SHORT), calm.index[-1]
+    trades = (0.8 * calm.iloc[-2]).rename("price").reset_index()
+    for time in (live.close(day) - 4 * HOUR + minutes * MINUTE for minutes in (0, 5)):
+        live.at(time, trades.assign(time=pd.Timestamp(time - MINUTE, tz="UTC")), late=HOUR)
+    assert live.notices(day) == [(PROVISIONAL, day, status)]
