@@ -3,6 +3,7 @@
 import numpy as np
 
 from corrwatch.alerts.episodes import Story
+from corrwatch.alerts.wording import told_apart
 from corrwatch.markets.equity.catalogue import STRESS
 from corrwatch.records import Record
 
@@ -11,12 +12,12 @@ _NAMED = 3
 
 def turbulence(record: Record, alert: str) -> Story:
     score, together = record.reading.scores[alert], float(record.arrays["first_share"])
-    places = next((n for n in range(2, 7) if f"{score.value:.{n}f}" != f"{score.threshold:.{n}f}"), 2)
+    value, threshold = told_apart(score.value, score.threshold or 0)
     when = "Turbulence is" if record.closed else "With the latest prices as closes, turbulence is"
     level = "threshold" if record.closed else "provisional threshold"
     named = ", ".join(f"{one.name} ({one.value / score.value**2:.0%})" for one in score.drivers[:_NAMED])
     return Story(
-        f"{when} {score.value:.{places}f}, above its {level} of {score.threshold:.{places}f}, on a mean "
+        f"{when} {value}, above its {level} of {threshold}, on a mean "
         f"return of {np.nanmean(np.expm1(record.arrays['returns'])):+.1%}. Of that turbulence, "
         f"{together:.0%} is everything moving together and {1 - together:.0%} is rotation. Its largest "
         f"parts are {named}.",

@@ -9,6 +9,7 @@ from analytics.fx.returns import BarReturns, concatenate
 from analytics.fx.score import Cause
 from analytics.fx.turbulence import Turbulence, currency_returns
 from corrwatch.alerts.episodes import Story
+from corrwatch.alerts.wording import told_apart
 from corrwatch.clock import DAY
 from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK
 from corrwatch.markets.fx.events import Event, News
@@ -31,10 +32,11 @@ def shock_story(
     first, *others = shares
     move = expm1(dict(zip(currencies, moves, strict=True)).get(first, 0))
     together = float(turbulence.first_share[bar])
+    score, limit = told_apart(float(turbulence.scores[bar]), threshold)
     text = (
         f"{first} moved {move:+.2%} against the other currencies in the last hour"
         f"{f', followed by {listing(others)}' if others else ''}. Turbulence is "
-        f"{turbulence.scores[bar]:.2f} against a threshold of {threshold:.2f}: {together:.0%} from the pairs "
+        f"{score} against a threshold of {limit}: {together:.0%} from the pairs "
         f"moving together, and {1 - together:.0%} from a rotation"
     )
     return _after_news(text, shares, news_behind(news, SHOCK, time, shares))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import count, islice
+from itertools import islice
 from math import sqrt
 
 import numpy as np
@@ -12,6 +12,7 @@ from msgspec import structs
 from analytics.xrp.drop import usual_ratios, wallet_falls
 from analytics.xrp.panel import WEEK_DAYS, is_sunday
 from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
+from corrwatch.alerts.wording import told_apart
 from corrwatch.clock import DAY
 from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.metrics import THRESHOLD
@@ -122,10 +123,10 @@ def _story(ratio: float, threshold: float, drivers: tuple[Driver, ...]) -> Story
     >>> _story(1.49371, 1.49402, ()).summary[:72]
     "XRP's ρ₁¹ fell to 1.4937 times its null, under its threshold of 1.4940. "
     """
-    decimals = next(places for places in count(3) if f"{ratio:.{places}f}" != f"{threshold:.{places}f}")
+    shown, limit = told_apart(ratio, threshold, 3)
     leaders = f", led by {', '.join(driver.name for driver in drivers[:3])}" if drivers else ""
     return Story(
-        f"XRP's ρ₁¹ fell to {ratio:.{decimals}f} times its null, under its threshold of "
-        f"{threshold:.{decimals}f}. Lower is worse: the busiest wallets move less as one{leaders}.",
+        f"XRP's ρ₁¹ fell to {shown} times its null, under its threshold of "
+        f"{limit}. Lower is worse: the busiest wallets move less as one{leaders}.",
         drivers,
     )
