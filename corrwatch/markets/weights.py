@@ -19,8 +19,13 @@ _SIZES = {
     "amount": ["market_value", "value", "exposure", "notional"],
 }
 """In order of preference."""
+_SIDE = {"side": ["direction", "long_short", "l_s"]}
+_SIGNS = {"long": 1, "l": 1, "buy": 1, "b": 1, "short": -1, "s": -1, "sell": -1}
 
 _SHORT = re.compile(r"^\((.*)\)$|^(.*)-$|^−(.*)$")
+_TOTAL = re.compile(r"(?i:\b(sub)?totals?\b)|^[Ss]um\b")  # SUM and CASH are tickers.
+_CASH = re.compile(r"\b[Cc]ash\b|^CASH\W+\w{3}|\w{3}\W+CASH$")
+_CURRENCY = re.compile("[$€£¥]")
 _MOST_LEVERAGE = 3
 _LEAST_CAPITAL = 1000
 """Weights that add up to more than this are amounts."""
@@ -29,32 +34,39 @@ _LEAST_CAPITAL = 1000
 def read_weights(path: Path) -> dict[str, float]:
     """Each instrument's share of the capital, negative for a short. Rows of one instrument are added up.
 
-    Amounts are divided by the sum of their sizes. A row `Cash` is capital, and one `Total` is left out.
+    Amounts are divided by the sum of their sizes. Cash adds to that, and totals are left out.
     """
-    cells = read_table(path, _SYMBOL | _SIZES, optional=_SIZES)
+    cells = read_table(path, _SYMBOL | _SIZES | _SIDE, optional=_SIZES | _SIDE)
     column = next((name for name in _SIZES if cells[name].null_count < len(cells)), None)
     if column is None:
         raise InputError(
             f"{path}: has no column weight, percent or amount. A count of shares says too little."
         )
     texts = cells[column].to_pylist()
-    if any("%" in text for text in texts if text):
+    if has_percent_signs := any("%" in text for text in texts if text):
         column = "percent"
         if bare := [text for text in texts if text and "%" not in text]:
             raise InputError(f"{path}: {bare[0]!r} has no % and other weights have; write them all alike")
     sizes = _numbers(path, texts, have_thousands=column != "percent")
+    sizes = [_signed(path, *row) for row in zip(sizes, cells["side"].to_pylist(), strict=True)]
     rows = _without_total(path, list(zip(cells["symbol"].to_pylist(), sizes, strict=True)))
-    capital = _capital(path, column, [size for _, size in rows])
+    held = [(name, size) for name, size in rows if not _CASH.search(name)]
+    if not any(size for _, size in held):
+        raise InputError(f"{path}: the weights are all 0")
+    cash = fsum(size for name, size in rows if _CASH.search(name))
+    capital = 100 if has_percent_signs else _capital(path, column, [size for _, size in held], cash)
     positions: dict[str, float] = defaultdict(float)
-    for name, size in rows:
-        if name not in ("Cash", "cash"):  # CASH is a ticker.
-            positions[name] += size / capital
+    for name, size in held:
+        positions[name] += size / capital
     return dict(positions)
 
 
 def _numbers(path: Path, texts: list[str | None], *, have_thousands: bool) -> list[float | None]:
     """Accountants write a short as (5) or 5-, and spreadsheets as −5."""
-    digits = [text and _SHORT.sub(r"-\1\2\3", re.sub("[%$€£¥]", "", text).strip()) for text in texts]
+    if len(signs := sorted({sign for text in texts for sign in _CURRENCY.findall(text or "")})) > 1:
+        raise InputError(f"{path}: has amounts in {' and '.join(signs)}; give them all in one currency")
+    bare = (text and _CURRENCY.sub("", text).replace("%", "").strip() for text in texts)
+    digits = [text and _SHORT.sub(r"-\1\2\3", text) for text in bare]
     decimal = decimal_mark([*filter(None, digits)], "," if have_thousands else ";", path)
     numbers = floats(plain_numbers(pa.array(digits, pa.string()), decimal)).tolist()
     for text, number in zip(texts, numbers, strict=True):
@@ -63,12 +75,23 @@ def _numbers(path: Path, texts: list[str | None], *, have_thousands: bool) -> li
     return [number if text else None for text, number in zip(texts, numbers, strict=True)]
 
 
+def _signed(path: Path, size: float | None, side: str | None) -> float | None:
+    """A short may be written with its side, its sign or both."""
+    if size is None or side is None:
+        return size
+    if (sign := _SIGNS.get(side.lower())) is None:
+        raise InputError(f"{path}: cannot read {side[:60]!r} as a side; write long or short")
+    if sign > 0 > size:
+        raise InputError(f"{path}: {size:g} is negative, and its side is {side}")
+    return sign * abs(size)
+
+
 def _without_total(path: Path, rows: list[tuple[str | None, float | None]]) -> list[tuple[str, float]]:
     whole = fsum(size or 0 for _, size in rows)
     kept = []
     for name, size in rows:
         is_total = size is not None and isclose(2 * size, whole, rel_tol=0.005)
-        if (name or "total").lower() in ("total", "sum") and (is_total or size is None):
+        if _TOTAL.search(name or "") or (name in (None, "SUM") and (is_total or size is None)):
             continue
         if name is None or size is None:
             raise InputError(f"{path}: {name} has no weight" if name else f"{path}: {size:g} has no symbol")
@@ -76,18 +99,29 @@ def _without_total(path: Path, rows: list[tuple[str | None, float | None]]) -> l
     return kept
 
 
-def _capital(path: Path, column: str, sizes: list[float]) -> float:
-    """What the sizes are shares of."""
+def _capital(path: Path, column: str, sizes: list[float], cash: float) -> float:
+    """What the sizes are shares of. Cash that is borrowed is negative."""
     gross = fsum(map(abs, sizes))
-    if not gross:
-        raise InputError(f"{path}: the weights are all 0")
+
+    def add_up_to(whole: float) -> bool:
+        return any(isclose(total + cash, whole, rel_tol=0.05) for total in (gross, fsum(sizes)))
+
     if column == "percent":
-        return 100
-    if column == "amount" or gross > _LEAST_CAPITAL or set(map(abs, sizes)) == {1}:
-        return gross
-    if gross <= _MOST_LEVERAGE:
+        if gross + cash > _MOST_LEVERAGE:
+            return 100
+        if add_up_to(1):  # A spreadsheet shows 0.4 as 40%.
+            return 1
+        raise InputError(
+            f"{path}: the percentages add up to {gross:g}, so they may be shares of 1. "
+            "End each in %, or call the column weight."
+        )
+    if column == "amount" or gross + cash > _LEAST_CAPITAL or (set(map(abs, sizes)) == {1} and not cash):
+        if gross + cash <= 0:
+            raise InputError(f"{path}: more cash is borrowed than the positions are worth")
+        return gross + cash
+    if max(gross, gross + cash) <= _MOST_LEVERAGE:
         return 1
-    if any(isclose(total, 100, rel_tol=0.05) for total in (gross, fsum(sizes))):
+    if add_up_to(100):
         return 100
     raise InputError(
         f"{path}: the weights add up to {gross:g}, so they may be percentages or amounts. "

@@ -183,8 +183,25 @@ def test_names_stay_text_in_the_brief(folder):
         ("symbol,percent\nA,25\nB,-10\nC,15\n", 2),
         ('symbol,market value\nA,"$300,000.00"\nB,($200000)\nC,300000\nA,200000\n,600000\n', 1),
         ("symbol,weight\nA,5000\nB,-2000\nC,3000\nCash,10000\n", 2),
+        ("symbol,amount\nA,5000\nB,-2000\nC,3000\nCash & equivalents,-5000\n", 0.5),
+        ("symbol,side,amount\nA,Long,5000\nB,Short,2000\nC,,3000\n", 1),
+        ("symbol,L/S,weight\nA,L,0.5\nB,S,-0.2\nC,L,0.3\n", 1),
+        ("symbol,amount\nA,5000\nC,3000\nTotal long,8000\nB,-2000\nGrand Total,10000\n", 1),
+        ("symbol,amount\nA,5000\nB,-2000\nC,3000\nTOTAL,10000\n", 1),
+        ("symbol,% of portfolio\nA,0.5\nB,-0.2\nC,0.3\n", 1),
+        ("symbol,percent\nA,0.5%\nB,-0.2%\nC,0.3%\n", 100),
     ],
-    ids=["shares", "adding up to 100", "signs and a total", "percent", "amounts in lots", "cash"],
+    ids=[
+        *("shares", "adding up to 100", "signs and a total", "percent", "amounts in lots", "cash", "margin"),
+        *(
+            "sides",
+            "sides and signs",
+            "subtotals",
+            "a gross total",
+            "a spreadsheet's percent",
+            "a small book",
+        ),
+    ],
 )
 def test_weights_as_people_save_them(text, capital, tmp_path):
     (tmp_path / "book.csv").write_text(text)
@@ -202,6 +219,10 @@ def test_weights_as_people_save_them(text, capital, tmp_path):
         ("symbol,weight\nA,0.2\nB,\nC,0.5\n", "B has no weight"),
         ("symbol,weight\nA,0.2\nB,lots\nC,0.5\n", "cannot read 'lots'"),
         ("symbol,weight\nA,0\nB,0\nC,0\n", "are all 0"),
+        ("symbol,percent\nA,0.2\nB,0.3\n", "may be shares of 1"),
+        ("symbol,amount\nA,$200\nB,¥30000\n", "all in one currency"),
+        ("symbol,side,amount\nA,long,-200\nB,short,300\n", "is negative, and its side is long"),
+        ("symbol,side,amount\nA,hedge,200\nB,short,300\n", "write long or short"),
     ],
 )
 def test_weights_that_could_be_misread_are_refused(text, why, tmp_path):
