@@ -63,7 +63,7 @@ _ROUTES = Map(
         "/api/v1/watches": "api_watches",
         "/api/v1/watches/<name>/readings": "api_readings",
         "/api/v1/alerts": "api_alerts",
-        "/static/<name>": "asset",
+        "/static/<file>": "asset",
     }.items()
 )
 
@@ -108,6 +108,8 @@ class _Page:
         request = Request(environ)
         try:
             method, arguments = _ROUTES.bind_to_environ(environ).match()
+            if "name" in arguments:
+                arguments = {**arguments, "name": arguments["name"].lower()}
             response = getattr(self, method)(request, **arguments)
         except HTTPException as error:
             response = self._refusal(request, error)
@@ -213,10 +215,10 @@ class _Page:
     def api_alerts(self, request: Request) -> Response:
         return api.alerts(self._view, request).respond(request)
 
-    def asset(self, request: Request, name: str) -> Response:
-        if name not in assets():
+    def asset(self, request: Request, file: str) -> Response:
+        if file not in assets():
             raise NotFound
-        return assets()[name].respond(request, immutable=request.args.get("v") == assets()[name].digest)
+        return assets()[file].respond(request, immutable=request.args.get("v") == assets()[file].digest)
 
     def _watch(self, name: str) -> Watch:
         watches = self._view.settings.watches

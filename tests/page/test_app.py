@@ -37,6 +37,13 @@ def test_only_simulated_data_gets_the_banner(view, path):
     assert "Simulated data" not in get(view, path).text
 
 
+@pytest.mark.parametrize("path", ["/watch/FX", "/history/Fx", "/day/Fx/2020-03-09"])
+def test_a_watch_s_name_takes_any_case(view, path):
+    response = get(view, path)
+    assert response.status_code == 200
+    assert words(response) == words(get(view, path.lower()))
+
+
 def test_previous_and_next_skip_days_without_a_reading(view):
     def neighbours(day):
         return dict(re.findall(r'rel="(prev|next)" href="(.*?)"', get(view, f"/day/fx/{day}").text))
