@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-Outcome = Literal["used", "ignored", "rejected"]
+RowOutcome = Literal["used", "ignored", "rejected"]
 Indices = NDArray[np.intp]
 
 SAMPLES_PER_REASON = 5
@@ -31,10 +31,10 @@ class Tally:
     *Ignored* rows are sound but not wanted (a dust payment, an odd lot); *rejected* rows are faulty.
     """
 
-    counts: Counter[tuple[Outcome, str]] = field(default_factory=Counter)
+    counts: Counter[tuple[RowOutcome, str]] = field(default_factory=Counter)
     samples: list[Sample] = field(default_factory=list)
 
-    def count(self, outcome: Outcome, reason: str = "", rows: int = 1) -> None:
+    def count(self, outcome: RowOutcome, reason: str = "", rows: int = 1) -> None:
         if rows:
             self.counts[outcome, reason] += rows
 
@@ -52,7 +52,7 @@ class Tally:
         for sample in other.samples:
             self.keep(*sample)
 
-    def total(self, outcome: Outcome | None = None) -> int:
+    def total(self, outcome: RowOutcome | None = None) -> int:
         return sum(rows for (kind, _), rows in self.counts.items() if outcome in (None, kind))
 
 

@@ -12,7 +12,7 @@ from corrwatch.archive import Archive
 from corrwatch.archive.alerts import Logged
 from corrwatch.archive.records import Dated
 from corrwatch.clock import DAY, to_date, to_datetime
-from corrwatch.context import Outcome, Standing, outcomes, standings
+from corrwatch.context import Aftermath, Standing, aftermaths, standings
 from corrwatch.diagnosis import stored_readiness
 from corrwatch.markets.book import risk_sentence, without_risk
 from corrwatch.markets.due import last_close
@@ -47,7 +47,7 @@ class WatchBrief:
     state: str | None
     """Its kind's numbered state in words, if it has one."""
     standings: Sequence[Standing]
-    outcomes: Sequence[Outcome]
+    aftermaths: Sequence[Aftermath]
     """Only while an alert is up."""
     risk: str | None
     troubles: Sequence[str]
@@ -164,7 +164,7 @@ def _watch_brief(
         to_date(latest.day),
         next(_states(watch, latest), None),
         [one for one in standings(presentation, readings, latest.day) if one.key != "portfolio_volatility"],
-        outcomes(readings, latest.day, (one for one, _ in opened.similar)) if opened else (),
+        aftermaths(readings, latest.day, (one for one, _ in opened.similar)) if opened else (),
         risk_sentence(latest.reading),
         troubles,
     )
@@ -224,7 +224,7 @@ def _watch_line(watch: WatchBrief, today: dt.date) -> str:
     said = "; ".join(filter(None, [watch.state, *(one.sentence for one in watch.standings)])) or "no reading"
     dated = f" on {watch.date}" if watch.date not in (None, today) else ""
     line = f"**{_text(watch.watch)}**{dated}: {_text(said)}."
-    return line + "".join(f" {one.sentence}" for one in watch.outcomes[-1:])
+    return line + "".join(f" {one.sentence}" for one in watch.aftermaths[-1:])
 
 
 def _text(text: str) -> str:

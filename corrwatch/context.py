@@ -48,7 +48,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Aftermath:
     """The basket over so many trading days after similar days, beside all earlier stretches of that length.
 
     The figures are medians. A volatility is over a year, and a basket of currency pairs has no return.
@@ -87,7 +87,7 @@ def standings(presentation: Presentation, readings: Sequence[Dated], day: int) -
     ]
 
 
-def outcomes(readings: Sequence[Dated], day: int, similar: Iterable[int]) -> list[Outcome]:
+def aftermaths(readings: Sequence[Dated], day: int, similar: Iterable[int]) -> list[Aftermath]:
     """What followed the `similar` days, as far as that was known on this day. Empty if nothing was."""
     known = [one for one in readings if one.day <= day and "basket_volatility" in one.reading.values]
     places = np.flatnonzero(np.isin([one.day for one in known], list(similar)))
@@ -100,7 +100,7 @@ def outcomes(readings: Sequence[Dated], day: int, similar: Iterable[int]) -> lis
             volatility, gain = np.sqrt(variances[after].mean(axis=1)), np.prod(1 + gains[after], axis=1) - 1
             medians = [float(np.median(one)) for one in (gain[cases], gain, volatility[cases], volatility)]
             median_gain, usual_gain = (None, None) if np.isnan(gain).any() else medians[:2]
-            found.append(Outcome(days, len(cases), median_gain, usual_gain, *medians[2:]))
+            found.append(Aftermath(days, len(cases), median_gain, usual_gain, *medians[2:]))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 from corrwatch.archive.records import Dated
 from corrwatch.clock import to_date
-from corrwatch.context import Outcome, Standing, outcomes, standings
+from corrwatch.context import Aftermath, Standing, aftermaths, standings
 from corrwatch.markets.book import CHART, risk_sentence
 from corrwatch.markets.presentation import DayView, Presentation
 from corrwatch.records import Reading
@@ -26,7 +26,7 @@ class ReadingContext:
         """That of the last of a watch's readings. What followed similar days takes its `opened` day."""
         day, reading = readings[-1].day, readings[-1].reading
         ranked = [one for one in standings(info, readings, day) if one.percentile is not None]
-        followed = outcomes(readings, day, (one for one, _ in opened.similar)) if opened else []
+        followed = aftermaths(readings, day, (one for one, _ in opened.similar)) if opened else []
         return cls(day, ranked, [*_book(reading), *_ranks(info, day, ranked)], [*_followed(followed)])
 
     @property
@@ -59,7 +59,7 @@ def _ranks(info: Presentation, day: int, ranked: Sequence[Standing]) -> Iterator
         yield Table("How unusual it is", ["measure", "value", "percentile", ""], rows, caption, size="half")
 
 
-def _followed(followed: Sequence[Outcome]) -> Iterator[Table]:
+def _followed(followed: Sequence[Aftermath]) -> Iterator[Table]:
     def beside(value: float | None, usual: float | None, spec: str) -> str | None:
         return None if value is None else f"{display(value, spec)} ({display(usual, spec)})"
 

@@ -13,7 +13,7 @@ from connectors.errors import InputError
 from corrwatch.archive import Archive
 from corrwatch.brief import brief_of, markdown
 from corrwatch.clock import DAY, to_date, to_day
-from corrwatch.context import outcomes, standings
+from corrwatch.context import aftermaths, standings
 from corrwatch.markets.equity.load import load as load_epochs
 from corrwatch.markets.weights import read_weights
 from tests.support.product import Corrwatch
@@ -104,11 +104,11 @@ def test_context_looks_at_nothing_later(readings, returns):
     shown, day = settings_for("").watch("equity").kind.presentation, readings[-12].day
     similar = [readings[100].day, readings[200].day, readings[-20].day]
     assert standings(shown, readings, day) == standings(shown, readings[:-11], day)
-    assert outcomes(readings, day, similar) == outcomes(readings[:-11], day, similar)
+    assert aftermaths(readings, day, similar) == aftermaths(readings[:-11], day, similar)
 
     gains = np.expm1(returns[list(STOCKS)[:-1]]) @ pd.Series(STOCKS).drop("GONE")
     gains = gains.loc[to_date(readings[0].day) : to_date(day)]
-    for found, cases in zip(outcomes(readings, day, similar), (similar, similar[:2]), strict=True):
+    for found, cases in zip(aftermaths(readings, day, similar), (similar, similar[:2]), strict=True):
         after = (np.log1p(gains).rolling(found.days).sum().pipe(np.expm1)).shift(-found.days)
         swings = np.sqrt(252 * (gains**2).rolling(found.days).mean()).shift(-found.days)
         dates = [to_date(one) for one in cases]
