@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 import shlex
+import shutil
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
@@ -188,11 +190,32 @@ def check_output(path: Path | None) -> None:
         raise InputError(f"--output {path}: there is no folder {path.parent}.")
 
 
-def write_output(path: Path, text: str) -> None:
+@contextmanager
+def opened_output(path: Path | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that takes its name only when it is whole."""
+    if path is None:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+            yield out
+        return
     try:
-        path.write_text(text, encoding="utf-8")
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            with path.open("wb") as out:
+                yield out
+            return
+        target = path.resolve()
+        with TemporaryDirectory(dir=target.parent, prefix=".corrwatch-") as folder:
+            with (draft := Path(folder, target.name)).open("wb") as out:
+                yield out
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise InputError(f"--output {path}: {error.strerror}.") from None
+
+
+def write_output(path: Path, text: str) -> None:
+    with opened_output(path) as out:
+        out.write(text.encode())
     print(f"Wrote {path}", file=sys.stderr)
 
 

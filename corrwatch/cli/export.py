@@ -2,12 +2,10 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -74,7 +72,7 @@ def export(
         if as_parquet:
             _write_parquet(iter([tables.to_arrow(table)]), output)
             return
-        with _opened(output) as file, TextIOWrapper(file, encoding="utf-8", newline="") as out:
+        with common.opened_output(output) as file, TextIOWrapper(file, encoding="utf-8", newline="") as out:
             tables.write_csv(table, out)
 
 
@@ -82,22 +80,9 @@ def _write_parquet(parts: Iterator["pa.Table"], output: Path | None) -> None:
     import pyarrow.parquet as pq
 
     first = next(parts)
-    with _opened(output) as file, pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+    with (
+        common.opened_output(output) as file,
+        pq.ParquetWriter(file, first.schema, compression="zstd") as writer,
+    ):
         for part in chain([first], parts):
             writer.write_table(part)
-
-
-@contextmanager
-def _opened(output: Path | None) -> Iterator[BinaryIO]:
-    """Standard output, or a file that takes its name only when it is whole."""
-    if output is None:
-        with open(sys.stdout.fileno(), "wb", closefd=False) as out:
-            yield out
-        return
-    try:
-        with TemporaryDirectory(dir=output.parent, prefix=".corrwatch-") as folder:
-            with (draft := Path(folder, output.name)).open("wb") as out:
-                yield out
-            draft.replace(output)
-    except OSError as error:
-        raise InputError(f"--output {output}: {error.strerror}.") from None
