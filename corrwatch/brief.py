@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,18 +11,21 @@ from corrwatch.alerts.catalogue import SERVICE, SEVERITIES, Severity
 from corrwatch.archive import Archive
 from corrwatch.archive.alerts import Logged
 from corrwatch.archive.records import Dated
+from corrwatch.calm import STALE_AFTER, episodes_up, stresses, switched_off
 from corrwatch.clock import DAY, to_date, to_datetime
 from corrwatch.context import Aftermath, Standing, aftermaths, standings
 from corrwatch.diagnosis import stored_readiness
 from corrwatch.markets.book import risk_sentence, without_risk
 from corrwatch.markets.due import last_close
 from corrwatch.notify.messages import one_line
+from corrwatch.page.wording import score_sentence
+from corrwatch.records import Score
 from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
-from corrwatch.status import State
+from corrwatch.status import Readiness, State
+from corrwatch.view import recent_scores
 
 _MOST_NOTES = 2
-_STRESS = ", the stress state"
 _MARKUP = re.compile(r"[\\`*~\[\]<|]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -46,15 +49,14 @@ class WatchBrief:
     """That of its latest reading."""
     state: str | None
     """Its kind's numbered state in words, if it has one."""
+    stress: Sequence[str]
+    """Its scores that are past their thresholds with no warning or critical alert to say so."""
+    blind: bool
     standings: Sequence[Standing]
     aftermaths: Sequence[Aftermath]
     """Only while an alert is up."""
     risk: str | None
     troubles: Sequence[str]
-
-    @property
-    def in_stress(self) -> bool:
-        return _STRESS in (self.state or "")
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,10 @@ class Brief:
             text = f"{'One alert is' if len(grave) == 1 else f'{len(grave)} alerts are'} up, for {names}."
         else:
             text = "No warning or critical alert is up." if self.alerts else "No alert is up."
-        if not grave and (stressed := [one.watch for one in self.watches if one.in_stress]):
-            text += f" In the stress state: {', '.join(stressed)}."
+        if stressed := [one.watch for one in self.watches if one.stress]:
+            text += f" In stress: {', '.join(stressed)}."
+        if blind := [one.watch for one in self.watches if one.blind]:
+            text += f" Blind: {', '.join(blind)}."
         return text + (" Read the remarks on the data before you rely on this." if troubled else "")
 
 
@@ -91,14 +95,14 @@ def brief_of(
     """As things stand `now`, or as they stood at the end of a `day`."""
     moment = now if day is None else min((day + 1) * DAY, now)
     last_day = moment // DAY if day is None else day
-    # Markets that were never connected are not missed, unless one is asked for alone.
-    watches = [one for one in watches if archive.market(one.market.name).facts.newest_day()] or watches
-    up = [one for watch in watches for one in _episodes_up(archive, settings, watch, last_day, moment)]
-    up.sort(key=lambda one: -SEVERITIES.index(one.severity))
-    alarmed = {one.watch for one in up if one.severity != "info"}
-    briefs = [
-        _watch_brief(archive, one, last_day, moment, day is None, one.name in alarmed) for one in watches
+    watches = [one for one in watches if not _is_unused(archive, one)] or watches
+    up = [
+        one
+        for watch in watches
+        for one in _alerts_up(archive, settings, watch, last_day, moment, day is None)
     ]
+    up.sort(key=lambda one: (-SEVERITIES.index(one.severity), one.watch, one.alert))
+    briefs = [_watch_brief(archive, one, last_day, moment, day is None, up) for one in watches]
     troubles = list(_service_troubles(archive, settings, watches)) if day is None else []
     return Brief(to_date(last_day), archive.demo_plan() is not None, up, briefs, troubles)
 
@@ -122,25 +126,25 @@ def markdown(brief: Brief) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _episodes_up(
-    archive: Archive, settings: Settings, watch: Watch, day: int, moment: int
+def _is_unused(archive: Archive, watch: Watch) -> bool:
+    """A market that comes with corrwatch and was never connected. One that the user added is missed."""
+    return watch.name == watch.kind.name and not archive.market(watch.market.name).facts.newest_day()
+
+
+def _alerts_up(
+    archive: Archive, settings: Settings, watch: Watch, day: int, moment: int, live: bool
 ) -> Iterator[UpAlert]:
-    notices = [
-        logged
-        for logged in archive.watch(watch.name).alerts.between(last=day)
-        if logged.status != "retracted" and logged.ends and logged.ends > moment
-    ]
-    for _, group in groupby(sorted(notices, key=lambda one: one.alert.name), lambda one: one.alert.name):
-        first, *later = group
-        last = later[-1] if later else first
-        entry, severity = settings.catalogue[last.alert.name], settings.severity(watch.name, last.alert)
-        if severity and not entry.operational:
-            since, escalated = (_when(one, intraday=entry.intraday) for one in (first, last))
-            # The book's risk has a section of its own, with the latest figures.
-            summary = without_risk(last.alert.summary)
-            yield UpAlert(
-                watch.name, entry.name, entry.title, severity, since, escalated if later else None, summary
-            )
+    notices = archive.watch(watch.name).alerts.between(last=day)
+    if not live:  # What is still raised now says nothing of an earlier day.
+        notices = [one._replace(raised_at=None) for one in notices]
+    for up in episodes_up(settings, notices, moment):
+        last, entry = up.logged, up.entry
+        opening = (one for one in notices if (one.alert.name, one.alert.time) == (entry.name, last.episode))
+        since, latest = (_when(one, intraday=entry.intraday) for one in (next(opening, last), last))
+        escalated = latest if last.escalates else None
+        # The book's risk has a section of its own, with the latest figures.
+        summary = without_risk(last.alert.summary)
+        yield UpAlert(watch.name, entry.name, entry.title, up.severity, since, escalated, summary)
 
 
 def _when(logged: Logged, *, intraday: bool) -> str:
@@ -150,19 +154,25 @@ def _when(logged: Logged, *, intraday: bool) -> str:
 
 
 def _watch_brief(
-    archive: Archive, watch: Watch, day: int, moment: int, live: bool, alarmed: bool
+    archive: Archive, watch: Watch, day: int, moment: int, live: bool, up: Sequence[UpAlert]
 ) -> WatchBrief:
     stored, presentation = archive.watch(watch.name, watch.market.name), watch.kind.presentation
     readings = stored.records.readings(last=day)
     latest = readings[-1] if readings else None
-    troubles = list(_troubles(archive, watch, latest, moment, live))
+    readiness = stored_readiness(archive, watch) if live else None
+    blind = readiness is not None and readiness.state is State.BLIND
+    troubles = list(_troubles(archive, watch, latest, moment, readiness))
     if latest is None:
-        return WatchBrief(watch.name, None, None, (), (), None, troubles)
-    opened = watch.kind.view_day(stored, watch.settings, latest.day) if alarmed else None
+        return WatchBrief(watch.name, None, None, (), blind, (), (), None, troubles)
+    scores = recent_scores(stored) if live else latest.reading.scores
+    told = {one.alert for one in up if one.watch == watch.name and one.severity != "info"}
+    opened = watch.kind.view_day(stored, watch.settings, latest.day) if told else None
     return WatchBrief(
         watch.name,
         to_date(latest.day),
-        next(_states(watch, latest), None),
+        next(_states(watch, scores), None),
+        [score_sentence(*stress) for stress in stresses(watch, scores, told)],
+        blind,
         [one for one in standings(presentation, readings, latest.day) if one.key != "portfolio_volatility"],
         aftermaths(readings, latest.day, (one for one, _ in opened.similar)) if opened else (),
         risk_sentence(latest.reading),
@@ -170,27 +180,31 @@ def _watch_brief(
     )
 
 
-def _states(watch: Watch, latest: Dated) -> Iterator[str]:
-    for chart in watch.kind.presentation.charts:
-        if chart.states and (score := latest.reading.scores.get(chart.alert)) and score.threshold:
-            stress = _STRESS if score.value >= score.threshold else ""
-            yield f"state {score.value:.0f} of {score.threshold:.0f}{stress}"
+def _states(watch: Watch, scores: Mapping[str, Score]) -> Iterator[str]:
+    for name, chart in watch.kind.presentation.indicators.items():
+        if chart.states and (score := scores.get(name)) and score.threshold:
+            yield score_sentence(chart, score)
 
 
-def _troubles(archive: Archive, watch: Watch, latest: Dated | None, moment: int, live: bool) -> Iterator[str]:
+def _troubles(
+    archive: Archive, watch: Watch, latest: Dated | None, moment: int, readiness: Readiness | None
+) -> Iterator[str]:
     stored, schedule = archive.watch(watch.name, watch.market.name), watch.schedule()
-    readiness = stored_readiness(archive, watch) if live else None
     if readiness and readiness.state is State.BLIND:
         yield f"It could not raise an alert now. {readiness.cause}"
     if latest is None:
         yield "It has no reading yet."
-    elif not readiness and latest.day < (due := last_close(schedule, stored, moment).period.day):
+    # A running service knows best whether a reading that is a little late is trouble.
+    elif (not readiness or moment - latest.until > STALE_AFTER) and latest.day < (
+        due := last_close(schedule, stored, moment).period.day
+    ):
         yield f"Its latest reading is of {to_date(latest.day)}, and one for {to_date(due)} was due."
     if latest:
         armed = {name for name, score in latest.reading.scores.items() if score.threshold is not None}
         if cold := sorted({need.goal for need in latest.reading.needs if not need.met} - armed - {"reading"}):
             yield f"Not armed: {', '.join(cold)}."
         yield from latest.reading.notes[:_MOST_NOTES]
+    yield from switched_off(watch)
     if is_outdated(stored, watch):
         yield "Its readings were computed under other settings."
     yield from advice(archive, watch)
@@ -221,7 +235,8 @@ def _alert_lines(alerts: Sequence[UpAlert]) -> Iterator[str]:
 
 
 def _watch_line(watch: WatchBrief, today: dt.date) -> str:
-    said = "; ".join(filter(None, [watch.state, *(one.sentence for one in watch.standings)])) or "no reading"
+    parts = dict.fromkeys([watch.state, *watch.stress, *(one.sentence for one in watch.standings)])
+    said = "; ".join(filter(None, parts)) or "no reading"
     dated = f" on {watch.date}" if watch.date not in (None, today) else ""
     line = f"**{_text(watch.watch)}**{dated}: {_text(said)}."
     return line + "".join(f" {one.sentence}" for one in watch.aftermaths[-1:])

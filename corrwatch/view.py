@@ -74,7 +74,6 @@ class ServiceView:
     def current(self, watch: Watch) -> Current:
         records = self.archive_of(watch).records
         recent = records.newest(_RECENT_DAYS)
-        scores = {name: score for day in reversed(recent) for name, score in day.reading.scores.items()}
         # By the wall clock, since the watermark stands still in an outage.
         present = time.time_ns() - watch.settings.feed_delay
         fresh = recent and (self.replay or present < recent[0].until + _LIVE_FOR)
@@ -82,7 +81,7 @@ class ServiceView:
             latest=records.latest(),
             live=recent[0].reading.live if fresh else {},
             measured_to=recent[0].until if recent else None,
-            scores=scores,
+            scores=_newest_scores(recent),
             needs=_newest_needs(recent),
         )
 
@@ -106,6 +105,14 @@ class ServiceView:
 
 def recent_needs(archive: WatchArchive) -> tuple[Need, ...]:
     return _newest_needs(archive.records.newest(_RECENT_DAYS))
+
+
+def recent_scores(archive: WatchArchive) -> dict[str, Score]:
+    return _newest_scores(archive.records.newest(_RECENT_DAYS))
+
+
+def _newest_scores(recent: list[Dated]) -> dict[str, Score]:
+    return {name: score for day in reversed(recent) for name, score in day.reading.scores.items()}
 
 
 def _newest_needs(recent: list[Dated]) -> tuple[Need, ...]:

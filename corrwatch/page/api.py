@@ -12,6 +12,7 @@ from corrwatch import export
 from corrwatch.archive.facts import LAST_DAY
 from corrwatch.markets.stored import day_range
 from corrwatch.page.assets import Document
+from corrwatch.page.cards import alerts_up
 from corrwatch.settings.watches import Watch
 from corrwatch.view import ServiceView
 
@@ -26,7 +27,8 @@ def watches(view: ServiceView, request: Request) -> Document:
     for watch in [_watch(view, chosen)] if chosen else view.settings.watches.values():
         latest, readiness = view.archive_of(watch).records.latest(), view.watches[watch.name].readiness
         header, *last = export.readings(view.archive, watch, *[latest.day if latest else LAST_DAY] * 2)
-        up = {one.entry.name: one.severity for one in active if one.concerns(watch)}
+        notices = view.archive_of(watch).alerts.between()
+        up = {one.entry.name: one.severity for one in alerts_up(view, watch, notices, active)}
         rows.append(
             {
                 "watch": watch.name,

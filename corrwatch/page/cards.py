@@ -7,20 +7,20 @@ from enum import StrEnum
 
 from corrwatch.adoption import advice
 from corrwatch.archive.alerts import Logged
-from corrwatch.clock import DAY, to_date
+from corrwatch.calm import STALE_AFTER, episodes_up, stresses, switched_off
+from corrwatch.clock import to_date
 from corrwatch.markets.presentation import Chart
 from corrwatch.notify.mutes import Mute
 from corrwatch.page.context import book_stat
 from corrwatch.page.history import ReadingHistory
 from corrwatch.page.sparkline import Stroke, sparkline
-from corrwatch.page.wording import Tone, gravest, gravity, moment, score_stat
+from corrwatch.page.wording import Tone, gravest, gravity, moment, score_sentence, score_stat
 from corrwatch.records import Need, Score
 from corrwatch.settings.watches import Watch
 from corrwatch.status import Readiness, State
 from corrwatch.view import Active, Current, ServiceView
 from corrwatch.visual.tables import Stat
 
-_STALE_AFTER = 10 * DAY  # Longer than a weekly step, or any run of holidays.
 _DAYS_BEHIND = 2
 
 
@@ -96,8 +96,7 @@ def watch_card(
 ) -> WatchCard:
     """`history` need not reach further back than the sparkline does."""
     current, info = view.current(watch), watch.kind.presentation
-    own = [one for one in active if one.concerns(watch)]
-    alerts = [*map(alert_finding, own), *_unraised(view, watch, history, own)]
+    alerts = [*map(alert_finding, alerts_up(view, watch, history.notices, active))]
     findings = [
         *_blindness(view, watch, alerts),
         *_standing(view, watch, current, history, alerts),
@@ -145,15 +144,18 @@ def alert_finding(active: Active) -> Finding:
     return Finding(concern, active.severity, entry.title, moment(logged.episode or logged.alert.time), logged)
 
 
-def _unraised(
-    view: ServiceView, watch: Watch, history: ReadingHistory, raised: Sequence[Active]
-) -> Iterator[Finding]:
-    """Episodes that opened in loaded history and have not ended. They paged nobody, and are no calm."""
-    now, told = event_time(view, watch.name), {one.entry.name for one in raised}
-    for name, last in {one.alert.name: one for one in history.notices if one.status != "retracted"}.items():
-        is_up = name not in told and last.raised_at is None and last.ended(now) is None
-        if is_up and (severity := view.settings.severity(watch.name, last.alert)):
-            yield alert_finding(Active(last, view.settings.catalogue[name], severity))
+def alerts_up(
+    view: ServiceView, watch: Watch, notices: Sequence[Logged], active: Sequence[Active]
+) -> list[Active]:
+    """With the episodes that opened in loaded history. Those paged nobody, and are no calm."""
+    raised = [one for one in active if one.concerns(watch)]
+    told = {one.entry.name for one in raised}
+    unraised = (
+        one
+        for one in episodes_up(view.settings, notices, event_time(view, watch.name))
+        if one.logged.raised_at is None  # Cached notices can be behind a clearing.
+    )
+    return [*raised, *(one for one in unraised if one.entry.name not in told)]
 
 
 def _blindness(view: ServiceView, watch: Watch, alerts: Sequence[Finding]) -> Iterator[Finding]:
@@ -171,16 +173,12 @@ def _blindness(view: ServiceView, watch: Watch, alerts: Sequence[Finding]) -> It
 def _standing(
     view: ServiceView, watch: Watch, current: Current, history: ReadingHistory, alerts: Sequence[Finding]
 ) -> Iterator[Finding]:
-    """Scores past their thresholds with no grave alert to say so, as after a long stay or a refit."""
     told = {one.notice.alert.name for one in alerts if one.notice and one.tone != "info"}
-    for name, chart in watch.kind.presentation.indicators.items():
-        if name in told or not (score := current.scores.get(name)) or not chart.is_past(score):
-            continue
+    for chart, score in stresses(watch, current.scores, told):
         whole = history
-        if history.past[name].all():
+        if history.past[chart.alert].all():
             whole = ReadingHistory.read(view.archive_of(watch), watch, history.version)
-        stat, since = score_stat(chart, score), whole.past_since(name)
-        text = f"{stat.label} {stat.value}, {stat.note}"
+        text, since = score_sentence(chart, score), whole.past_since(chart.alert)
         yield Finding(Concern.STRESS, "warning", text, "" if since is None else str(to_date(since)))
 
 
@@ -195,9 +193,7 @@ def _doubts(view: ServiceView, watch: Watch, current: Current) -> Iterator[str]:
             yield (market.trouble or "The broker does not answer.") + remedy
         if (waiting := status.waiting_periods()) >= _DAYS_BEHIND:
             yield f"{waiting:,} days are still to be measured."
-        elif current.latest and not view.replay and time.time_ns() - current.latest.until > _STALE_AFTER:
+        elif current.latest and not view.replay and time.time_ns() - current.latest.until > STALE_AFTER:
             yield f"The newest reading is of {to_date(current.latest.day)}."
-    for entry in watch.kind.alerts:
-        if watch.severity(entry) is None:
-            yield f"{entry.name} is switched off."
+    yield from switched_off(watch)
     yield from advice(view.archive, watch)

@@ -48,3 +48,12 @@ def score_stat(chart: Chart, score: Score) -> Stat:
     side = f"{'under' if chart.lower_is_worse else 'above'} its threshold of" if past else "threshold"
     direction = "; lower is worse" if chart.lower_is_worse else ""
     return Stat(chart.title, f"{value:.{digits}g}", f"{side} {threshold:.{digits}g}{direction}")
+
+
+def score_sentence(chart: Chart, score: Score) -> str:
+    """
+    >>> score_sentence(Chart("State", {}, states=True), Score(5, 5))
+    'State 5 of 5, stress'
+    """
+    stat = score_stat(chart, score)
+    return ", ".join(filter(None, [f"{stat.label} {stat.value}", stat.note]))

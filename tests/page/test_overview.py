@@ -1,9 +1,11 @@
 """The first screen: is anything wrong, for which watch, and since when?"""
 
 import re
+import time
 
 import pytest
 
+from corrwatch.brief import brief_of, markdown
 from corrwatch.records import Score
 from corrwatch.status import Readiness, State
 from flows.markets import KINDS
@@ -119,3 +121,46 @@ def test_each_kind_charts_the_score_of_each_grave_alert_at_the_close(kind):
 def test_for_xrp_lower_is_worse():
     chart = KINDS["xrp"].presentation.main_chart
     assert chart.is_past(Score(1.4, 1.5)) and not chart.is_past(Score(1.6, 1.5))
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """`brief(view)`, with the fx kind's own schedule."""
+    monkeypatch.setattr("corrwatch.settings.watches.Watch.schedule", lambda watch: schedule)
+    schedule = KINDS["fx"].schedule(KINDS["fx"].settings())
+    return lambda view, day=None: brief_of(
+        view.archive, view.settings, list(view.settings.watches.values()), time.time_ns(), day
+    )
+
+
+def test_the_brief_tells_of_any_score_past_its_threshold_as_the_page_does(view, brief):
+    assert "stress" not in brief(view).verdict
+    measure(view, LAST + 3, 31.0)
+    said = "Anomaly 31, above its threshold of 30"
+    assert verdict(view) == ("warning", f"FX: {said}")
+    assert "In stress: fx." in brief(view).verdict and said in markdown(brief(view))
+
+
+def test_the_brief_keeps_an_alert_until_the_service_clears_it(view, brief):
+    raise_alert(view, LAST - 1, lasts=1)
+    raise_alert(view, LAST, opened=LAST - 1, lasts=1)
+    assert verdict(view)[0] != "good"
+    assert [(one.since[:10], one.escalated[:10]) for one in brief(view).alerts] == [
+        ("2020-03-26", "2020-03-27")
+    ]
+    assert brief(view, LAST).alerts and not brief(view, LAST + 2).alerts
+    for logged in view.archive.alerts.up():
+        view.archive.alerts.clear(logged, time.time_ns())
+    assert not brief(view).alerts
+
+
+def test_the_brief_misses_neither_a_book_without_data_nor_an_alert_that_is_off(view, brief):
+    view = service_view(
+        view.archive, watches={"book": {"market": "fx"}}, alerts={"severity": {"fx_anomaly": "off"}}
+    )
+    assert "**book**: It has no reading yet. fx_anomaly is switched off." in markdown(brief(view))
+
+
+def test_the_api_lists_an_episode_that_opened_in_loaded_history(view):
+    raise_alert(view, LAST, lasts=2, live=False)
+    assert list(get(view, "/api/v1/watches").json[0]["alerts"]) == ["fx_anomaly"]
