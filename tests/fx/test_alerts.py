@@ -206,11 +206,19 @@ def test_a_stall_leaves_the_nowcast_under_its_threshold(shared, name, index, pai
 @pytest.mark.parametrize("tries", TRIES)
 @pytest.mark.parametrize("accident", [silent_pair, repeated_price])
 @pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
-def test_a_stall_in_any_pair_hides_no_clear_anomaly(shared, name, accident, tries):
+def test_a_stall_hides_no_clear_anomaly_but_one_of_that_pair_alone(shared, name, accident, tries):
     days, rng = real_readings(shared, name), np.random.default_rng(0)
     clear = [i for i, day in enumerate(days) if day.anomalous and day.mahalanobis > 1.3 * day.threshold]
     for index in rng.choice(clear, tries):
-        assert episodes(with_accident(shared, name, index, accident, rng, 1, 216)[:1], ANOMALY)
+        stalled = []
+
+        def noted(rng, prices, bar, pair, stalled=stalled, pairs=days[index].returns.pairs):
+            stalled.append(pairs[pair])
+            accident(rng, prices, bar, pair)
+
+        found = episodes(with_accident(shared, name, index, noted, rng, 1, 216)[:1], ANOMALY)
+        # No other pair shows what one did on its own while it was not quoted.
+        assert found or list(days[index].anomaly.cause.drivers) == stalled
 
 
 @pytest.mark.parametrize("tries", TRIES)
