@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -88,13 +89,22 @@ class NotificationSender(Sender):
                 self._send(*message)
             except ConnectionError:
                 self._refusals += 1
-                # Perhaps it refuses only some messages, and those must not hold up newer ones.
                 if self._refusals >= _PASS_OVER_AFTER:
-                    for later in reversed(dispatch.due[index + 1 :]):
-                        self._send(*later)
+                    self._pass_over(dispatch.due[index + 1 :])
                 raise
             self._refusals = 0
         return dispatch.look_again
+
+    def _pass_over(self, later: list[tuple[Notification, list[Queued]]]) -> None:
+        """Perhaps it refuses only some messages, and those must not hold up the others.
+
+        The newest go first. Those behind a refused one take turns, so a dead receiver is not tried with all.
+        """
+        with suppress(ConnectionError):
+            while later:
+                self._send(*later.pop())
+        if later:
+            self._send(*later[self._refusals % len(later)])
 
     def _send(self, notification: Notification, entries: list[Queued]) -> None:
         self._note_sending()

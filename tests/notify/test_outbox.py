@@ -75,6 +75,16 @@ def test_a_message_that_is_refused_for_good_holds_up_no_other(desk, hook):
     assert hook.first_lines == ["taken"] and failing(one, minutes=1).firing
 
 
+def test_a_message_between_refused_ones_gets_through(desk, hook):
+    one = desk(notify={"urls": hook.url})
+    hook.status = lambda body: 400 if "refused" in body["message"] else 200
+    for text in ("refused", "refused too", "taken", "refused again", "refused last"):
+        one.notice(summary=text)
+    for _ in range(6):
+        one.send()
+    assert hook.first_lines == ["taken"]
+
+
 def test_a_receiver_that_hangs_holds_up_no_other(desk, hook, other_hook):
     hook.answering.clear()
     one, stop = desk(notify={"urls": [f"{hook.url}?rto=600"] * 8 + [other_hook.url]}), threading.Event()
