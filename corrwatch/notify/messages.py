@@ -31,7 +31,8 @@ def raised_notification(view: ServiceView, alerts: Sequence[Logged], now: int) -
     parts = []
     for logged in ranked:
         heading = [f"{_headline(view, logged)}, {severity_of(logged)}"] if len(ranked) > 1 else []
-        parts.append("\n".join([*heading, one_line(logged.alert.summary), _link(view, logged)]))
+        retracted = ["A correction has since retracted this."] if logged.status == "retracted" else []
+        parts.append("\n".join([*heading, one_line(logged.alert.summary), *retracted, _link(view, logged)]))
     closing = f"As of {_clock(first.alert.time)}."
     if first.raised_at and now - first.raised_at > _LATE_AFTER:
         closing += f" This message is late: it was due at {_clock(first.raised_at)}."

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from connectors.errors import InputError
 from corrwatch.clock import HOUR, SECOND
 from corrwatch.notify.brief import queue_brief_if_due
+from corrwatch.records import Reading
 from corrwatch.settings.loading import load_settings
 from flows.markets import KINDS
 from tests.support.receivers import SECRET
@@ -78,6 +79,14 @@ def test_a_late_message_says_so(desk, hook):
     with patch("time.time_ns", return_value=time.time_ns() + HOUR):
         one.send()
     assert "escalated" in hook.titles[0] and "is late" in hook.received[0]["message"]
+
+
+def test_a_notice_that_was_retracted_while_it_waited_says_so(desk, hook):
+    one = desk(notify={"urls": hook.url})
+    one.notice(day=19_000)
+    one.store("fx", 19_000, Reading())
+    one.send()
+    assert "has since retracted this" in hook.received[0]["message"]
 
 
 def test_routes_choose_by_severity_and_watch(desk, hook, other_hook):
