@@ -77,12 +77,13 @@ class Brief:
     def verdict(self) -> str:
         grave = [one for one in self.alerts if one.severity != "info"]
         troubled = self.troubles or any(watch.troubles for watch in self.watches)
+        alarmed = dict.fromkeys(one.watch for one in grave)
         if grave:
-            names = ", ".join(dict.fromkeys(one.watch for one in grave))
+            names = ", ".join(alarmed)
             text = f"{'One alert is' if len(grave) == 1 else f'{len(grave)} alerts are'} up, for {names}."
         else:
             text = "No warning or critical alert is up." if self.alerts else "No alert is up."
-        if stressed := [one.watch for one in self.watches if one.stress]:
+        if stressed := [one.watch for one in self.watches if one.stress and one.watch not in alarmed]:
             text += f" In stress: {', '.join(stressed)}."
         if blind := [one.watch for one in self.watches if one.blind]:
             text += f" Blind: {', '.join(blind)}."
@@ -211,9 +212,12 @@ def _troubles(
 
 
 def _service_troubles(archive: Archive, settings: Settings, watches: Sequence[Watch]) -> Iterator[str]:
-    if not any(stored_readiness(archive, watch) for watch in watches):
+    unwatched = [watch.name for watch in watches if not stored_readiness(archive, watch)]
+    if len(unwatched) == len(watches):
         yield "No service is running, so nothing is being watched."
         return
+    if unwatched:
+        yield f"The service that is running does not watch {', '.join(unwatched)}."
     concerned = {SERVICE, *(name for watch in watches for name in (watch.name, watch.market.name))}
     for logged in archive.alerts.up():
         operational = settings.catalogue[logged.alert.name].operational

@@ -26,7 +26,7 @@ def brief(
     from corrwatch.clock import DAY, to_day
 
     settings, now = common.settings_of(context), time.time_ns()
-    chosen = [settings.watch(name) for name in dict.fromkeys(watches or settings.watches)]
+    chosen = [settings.watch(name) for name in dict.fromkeys(map(str.lower, watches or settings.watches))]
     day = to_day(date.date()) if date else None
     if day is not None and day > now // DAY:
         raise InputError(f"--date {date:%Y-%m-%d} lies in the future.")

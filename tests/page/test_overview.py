@@ -161,6 +161,16 @@ def test_the_brief_misses_neither_a_book_without_data_nor_an_alert_that_is_off(v
     assert "**book**: It has no reading yet. fx_anomaly is switched off." in markdown(brief(view))
 
 
+def test_the_brief_names_a_blind_watch_and_one_that_the_service_does_not_run(view, brief):
+    view = with_books(view, 1)
+    view.archive.memos("service").put("alive_at", time.time_ns())
+    view.archive.memos("book0").put("readiness", Readiness(State.BLIND, "No rows come."))
+    view.archive.memos("fx").put("readiness", Readiness(State.WATCHING))
+    assert "Blind: book0." in brief(view).verdict and not brief(view).troubles
+    view = with_books(view, 2)
+    assert brief(view).troubles == ["The service that is running does not watch book1."]
+
+
 def test_the_api_lists_an_episode_that_opened_in_loaded_history(view):
     raise_alert(view, LAST, lasts=2, live=False)
     assert list(get(view, "/api/v1/watches").json[0]["alerts"]) == ["fx_anomaly"]
