@@ -48,6 +48,8 @@ def read_weights(path: Path) -> dict[str, float]:
         if bare := [text for text in texts if text and "%" not in text]:
             raise InputError(f"{path}: {bare[0]!r} has no % and other weights have; write them all alike")
     sizes = _numbers(path, texts, have_thousands=column != "percent")
+    if column == "amount" or fsum(abs(size or 0) for size in sizes) > _LEAST_CAPITAL:
+        _check_points(path, texts, sizes)
     sizes = [_signed(path, *row) for row in zip(sizes, cells["side"].to_pylist(), strict=True)]
     rows = _without_total(path, list(zip(cells["symbol"].to_pylist(), sizes, strict=True)))
     held = [(name, size) for name, size in rows if not _CASH.search(name)]
@@ -73,6 +75,17 @@ def _numbers(path: Path, texts: list[str | None], *, have_thousands: bool) -> li
         if text and not isfinite(number):
             raise InputError(f"{path}: cannot read {text[:60]!r} as a weight")
     return [number if text else None for text, number in zip(texts, numbers, strict=True)]
+
+
+def _check_points(path: Path, texts: list[str | None], sizes: list[float | None]) -> None:
+    """Amounts of 1.500 and 750 may be in either style, and their shares depend on which."""
+    cells = [re.sub(r"[^\d.,]", "", text) for text, size in zip(texts, sizes, strict=True) if text and size]
+    pointed = [cell for cell in cells if "." in cell]
+    if 0 < len(pointed) < len(cells) and all(re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})?", cell) for cell in cells):
+        raise InputError(
+            f"{path}: the point in {pointed[0]} may mark decimals or thousands; "
+            "save the amounts without marks between thousands, or with two decimals"
+        )
 
 
 def _signed(path: Path, size: float | None, side: str | None) -> float | None:

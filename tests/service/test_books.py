@@ -219,6 +219,7 @@ def test_weights_as_people_save_them(text, capital, tmp_path):
         ("symbol,weight\nA,0.2\nB,\nC,0.5\n", "B has no weight"),
         ("symbol,weight\nA,0.2\nB,lots\nC,0.5\n", "cannot read 'lots'"),
         ("symbol,weight\nA,0\nB,0\nC,0\n", "are all 0"),
+        ("symbol;amount\nA;1.500\nB;750\n", "may mark decimals or thousands"),
         ("symbol,percent\nA,0.2\nB,0.3\n", "may be shares of 1"),
         ("symbol,amount\nA,$200\nB,¥30000\n", "all in one currency"),
         ("symbol,side,amount\nA,long,-200\nB,short,300\n", "is negative, and its side is long"),
