@@ -108,8 +108,11 @@ class _GeneratorPartition(StatelessSourcePartition[Item]):
         return batch
 
     def next_awake(self) -> datetime:
-        """At once, where Bytewax would pause for a millisecond after each empty batch."""
-        return datetime.now(UTC)
+        """Long ago, which means at once. Bytewax would pause for a millisecond after each empty batch.
+
+        It counts the pause from before `next_batch`, so the present would make it rest as long as that took.
+        """
+        return datetime.fromtimestamp(0, UTC)
 
     def close(self) -> None:
         self._batches.close()
