@@ -27,6 +27,28 @@ SPANS = {
 PAIRS = ("AUD/NZD", "AUD/USD", "EUR/CHF", "EUR/GBP", "USD/CHF")
 QUICK = {"xrp": {"step_days": 7, "members": 2, "rounds": 2}}
 QUICK_ENVIRONMENT = {f"{market}__{key}": value for market in QUICK for key, value in QUICK[market].items()}
+SMALL_WINDOWS = {
+    "fx": {
+        "baseline_days": 12,
+        "min_baseline_days": 10,
+        "observable_count": 2,
+        "volatility_days": 5,
+        "turbulence_days": 10,
+        "min_turbulence_days": 5,
+        "threshold_days": 12,
+        "min_threshold_days": 5,
+    },
+    "equity": {
+        "epoch": 10,
+        "min_epochs": 20,
+        "fit_years": 1,
+        "starts": 1,
+        "turbulence_sessions": 30,
+        "threshold_sessions": 30,
+        "min_threshold_sessions": 10,
+    },
+    "xrp": {**QUICK["xrp"], "alert_baseline_weeks": 8},
+}
 
 
 @cache
