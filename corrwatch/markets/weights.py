@@ -34,7 +34,7 @@ _LEAST_CAPITAL = 1000
 def read_weights(path: Path) -> dict[str, float]:
     """Each instrument's share of the capital, negative for a short. Rows of one instrument are added up.
 
-    Amounts are divided by the sum of their sizes. Cash adds to that, and totals are left out.
+    Amounts are divided by the net asset value if the file gives the cash, and else by the sum of their sizes.
     """
     cells = read_table(path, _SYMBOL | _SIZES | _SIDE, optional=_SIZES | _SIDE)
     column = next((name for name in _SIZES if cells[name].null_count < len(cells)), None)
@@ -129,9 +129,9 @@ def _capital(path: Path, column: str, sizes: list[float], cash: float) -> float:
             "End each in %, or call the column weight."
         )
     if column == "amount" or gross + cash > _LEAST_CAPITAL or (set(map(abs, sizes)) == {1} and not cash):
-        if gross + cash <= 0:
-            raise InputError(f"{path}: more cash is borrowed than the positions are worth")
-        return gross + cash
+        if (capital := fsum(sizes) + cash if cash else gross) <= 0:
+            raise InputError(f"{path}: more is borrowed than the positions are worth")
+        return capital
     if max(gross, gross + cash) <= _MOST_LEVERAGE:
         return 1
     if add_up_to(100):

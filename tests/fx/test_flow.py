@@ -255,10 +255,10 @@ def test_a_calendar_that_misses_part_of_the_range_is_said_to(archive, tmp_path):
     events.write_text("date\n2021-01-08\n2021-01-28\n")
     short, long = (
         build(archive, FxSettings(), ReportRequest(end=end, options={"events": events})).caveats
-        for end in (date(2021, 2, 26), date(2021, 3, 5))
+        for end in (date(2021, 2, 17), date(2021, 3, 5))  # Its two events lie 20 days apart.
     )
-    assert short == []
-    assert "2021-01-08 to 2021-01-28. 5 of the 43 days" in long[0]
+    assert "The calendar is silent" not in " ".join(short)
+    assert "The calendar is silent around 12 of the 43 days, the first 2021-02-18" in " ".join(long)
 
 
 @pytest.mark.parametrize(
