@@ -1,5 +1,6 @@
 """Fixtures for the real components. A test that needs a missing one is skipped, with the reason."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -31,6 +32,13 @@ def pytest_configure(config):
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
     node.workerinput["kafka_folder"] = str(node.config.stash[KAFKA_FOLDER])
+
+
+@pytest.fixture(autouse=True)
+def quiet_loggers():
+    """A command that ran in this process has lowered the levels, and `caplog` would get its chatter."""
+    for package in ("connectors", "corrwatch", "flows"):
+        logging.getLogger(package).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
