@@ -19,7 +19,7 @@ ENOUGH_ROWS = 10
 """Fewer say nothing about a file."""
 
 
-def check_start(file: object, block: Block, name: str, stamps: Integers, longest_bar: int) -> None:
+def check_start(file: object, block: Block, name: str, stamps: Integers, longest: int, bars: bool) -> None:
     """Refuse a file by what was read in the `time` or `date` column of its first block."""
     cells, readable = block.column(name), stamps != UNREADABLE
     if not readable.any() and (given := present(cells)).sum() >= ENOUGH_ROWS:
@@ -30,9 +30,12 @@ def check_start(file: object, block: Block, name: str, stamps: Integers, longest
         )
     unit, wanted = (DAY, "daily rows") if name == "date" else (1, "bars of five minutes or less")
     # A quiet instrument has no bar for many of its periods, so the short gaps tell.
-    gaps = np.diff(np.unique(stamps[readable])) if longest_bar else np.arange(0)
-    if len(gaps) >= ENOUGH_ROWS - 1 and np.quantile(gaps, 0.2) * unit > longest_bar:
-        raise InputError(f"{file}: its bars are too long; download {wanted}")
+    only_closes = name == "time" and block.filled() & {"close", "price", "bid"} == {"close"}
+    gaps = np.diff(np.unique(stamps[readable])) if bars or only_closes else np.arange(0)
+    is_sparse = len(gaps) >= ENOUGH_ROWS - 1 and np.quantile(gaps, 0.2) * unit > longest
+    if is_sparse and (bars or np.median(gaps % longest) == 0):  # Ticks keep no regular step.
+        quotes = "" if bars else ", or name the column price if each is the quote at its time"
+        raise InputError(f"{file}: its bars are too long; download {wanted}{quotes}")
     if name == "date":
         _check_one_close_a_day(file, block, stamps)
 

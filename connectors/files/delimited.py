@@ -66,7 +66,7 @@ class Delimited:
             block = Block(table, origin, first + lines)
             for line, reason, content in faults:
                 if content.strip(FILLING):
-                    block.tally.reject(reason, f"{origin} {first + line}", content.decode(errors="replace"))
+                    block.tally.reject(reason, f"{origin} {first + line}", content.decode())
             first += count
             yield block
 
@@ -82,7 +82,6 @@ class Delimited:
         self, width: int, types: Mapping[int, pa.DataType], decimal: str, data: bytes
     ) -> tuple[pa.Table, Integers, list[_Fault], int]:
         """The rows, their lines, the faulty lines, and how many lines there were. The first is number 0."""
-        data = data if data.isascii() else data.decode(errors="replace").encode()
         as_text = {at: kind if pa.types.is_dictionary(kind) else pa.string() for at, kind in types.items()}
         try:
             table, misfits = self._table(data, width, types, decimal)

@@ -18,9 +18,10 @@ MESSAGES = "rows like a topic's"
 """The layout that must be read as a topic would be."""
 _STAMPS, _CLOSES = {"time", "date"}, {"close", "adj_close"}
 _MAY_NAME_INSTRUMENTS = ("instrument", "code", "stock", "security", "secid", "name")
-_FIELDS_OR_TICKERS = re.compile("[ohlcv]|open|low|last|bid|ask|px|size")
+_FIELDS_OR_TICKERS = re.compile("(?i)[ohlcv]|open|low|last|bid|ask|px|size|prc|ret|vol|adj|qty|sym|[rt]ic")
 _HIGH = re.compile("high|^(mid|bid|ask)?h$")
 _WORD = re.compile("[A-Za-z]")
+_NO_PRICE = r"(?i)(?!nan|null|na$)[a-z ]+|-\d*[.,]\d+|.*%"
 _DAY_ONLY = r"(?!\d{9})[^:]*|.* 0?0:00(:00(\.0+)?)?([-+](?!00)[\d:]+)?"
 
 Columns = dict[str, int]
@@ -115,6 +116,13 @@ class _Header:
             for name in (written[index] for index in columns.values() if not layout.first_row):
                 if name and written.count(name) > 1:
                     raise InputError(f"{self._source}: has two columns named {name}; remove one")
+            taken = [self.grid.names[index] for name, index in columns.items() if name not in _STAMPS]
+            is_told = self._options.symbol or layout.columns
+            if not is_told and all(map(_FIELDS_OR_TICKERS.fullmatch, taken)) and self.wide():
+                raise InputError(
+                    f"{self._source}: {taken[-1]} may be a price or a ticker; give --symbol if the file is "
+                    f"about one stock, or name the column {taken[-1]}.US if each column is a stock"
+                )
             for index in (names[name] for name in _MAY_NAME_INSTRUMENTS if name in names):
                 if self._format.instrument and not self._options.symbol and self._holds_instruments(index):
                     columns.setdefault(self._format.instrument, index)
@@ -142,9 +150,11 @@ class _Header:
             for at in (mark.start() for mark in re.finditer("[ _.(]", name[:40]))
             for owner, field in permutations([name[:at], name[at + 1 :]])
             if "/" in owner or (owner.isupper() and not field.isupper())
-            if not _FIELDS_OR_TICKERS.fullmatch(owner.lower())
-            if self._format.instrument_named(owner) and self._format.instruments_in(owner.replace("/", "-"))
+            if self._format.instrument_named(owner)
         ]
+        sure = {owner.replace("/", "-") for _, owner, _ in labels if not _FIELDS_OR_TICKERS.fullmatch(owner)}
+        if not any(map(self._format.instruments_in, sure)):
+            return None
         return self._by_instrument(Layout("columns by instrument and field"), 1, labels, self._stamps)
 
     def wide(self) -> Plan | None:
@@ -162,14 +172,14 @@ class _Header:
 
     def _wide_fault(self, named: dict[int, str]) -> str | None:
         """LOW and OPEN are tickers, but a header mostly of such words is a long table that lacks a column."""
-        words = [name for name in named.values() if _FIELDS_OR_TICKERS.fullmatch(name.lower())]
+        words = list(filter(_FIELDS_OR_TICKERS.fullmatch, named.values()))
         capitals = len(named) < 3 or mostly("[^a-z]+( .*)?", list(named.values()))
         for index, name in named.items():
             instrument = self._format.instrument_named(name)
             odd = (capitals and re.match("[A-Z]?[a-z]", instrument or "")) or name in words[len(named) // 2 :]
             if not instrument or odd:
                 return f"{shown([name])} is none"
-            if self._mostly(index, r"(?i)(?!nan|null|na$)[a-z ]+|-\d*[.,]\d+|.*%", share=0.25):
+            if self._mostly(index, _NO_PRICE + r"|\d{4,}(\.0)?" * (name in words), share=0.25):  # A volume.
                 return f"{name} holds no prices"
         rows = list(zip(*(sample(self.grid, index, 1) for index in self._stamps.values()), strict=False))
         return f"its rows repeat {shown(rows[0])}" if rows and 2 * len(set(rows)) <= len(rows) else None
@@ -205,6 +215,8 @@ class _Header:
                 fits = fits and bool(re.match(layout.first_row, row, re.I))
             else:
                 fits = set(marks) <= self._index.keys()
+                if fits and layout.last_column:
+                    fits = self._mostly(self._index[marks[-1]], layout.last_column, share=0)
             if fits and re.search(layout.file_name, self._source.name.name, re.I):
                 yield layout
         yield mapped

@@ -18,20 +18,15 @@ def _grouped(decimal: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[decimal]}{_SPACES}]\d{{3}})+([{decimal}]\d*)?$"
 
 
-def _reads_as_number(cell: str, decimal: str) -> bool:
-    return bool(re.match(rf"{_grouped(decimal)}|[-+]?\d*([{decimal}]\d*)?([eE][-+]?\d+)?$", cell))
-
-
 def decimal_mark(cells: Sequence[str], delimiter: str, file: object) -> str:
     """The mark that more of a file's first numbers need. `1,234` needs neither.
 
     >>> decimal_mark(["1,234", "1.234,5"], "\\t", "a.tsv"), decimal_mark(["$1,234", "12.5"], ",", "a.csv")
     (',', '.')
     """
-    if not re.search(r",|\.\d+\.", " ".join(cells)):
-        return "."
     cells = [cell.strip(_WRAPPING) for cell in cells]
-    point, comma = (sum(_reads_as_number(cell, mark) for cell in cells) for mark in ".,")
+    numbers = [re.compile(rf"{_grouped(mark)}|[-+]?\d*([{mark}]\d*)?([eE][-+]?\d+)?$") for mark in ".,"]
+    point, comma = (sum(bool(number.match(cell)) for cell in cells) for number in numbers)
     if point != comma:
         return "." if point > comma else ","
     open_to_doubt = [cell for cell in cells if re.fullmatch(r"\d+,\d{3}", cell)]

@@ -11,7 +11,6 @@ from connectors.files.layouts import FileFormat
 @dataclass(frozen=True)
 class FileOptions:
     market: str
-    """The market's name, for messages."""
     format: FileFormat
     columns: Sequence[str]
     """The market's own column names."""

@@ -32,8 +32,6 @@ from connectors.rows import SAMPLES_PER_REASON, Rows
 
 log = logging.getLogger(__name__)
 
-_PARTITION_FOLDER = re.compile(r"(?:^|/)(?:pair|symbol|ticker)=([^/]+)/", re.I)
-
 
 def read_files(
     paths: Sequence[Path], options: FileOptions, progress: Callable[[float], None]
@@ -116,7 +114,6 @@ class _Load:
     ) -> Iterator[Block]:
         """With their instrument, and their times in UTC. The first block says how, or refuses the file."""
         options, column, summary, instrument = self._options, self._format.instrument, None, None
-        longest_bar = self._format.longest_bar if layout.has_bars else 0
         stamps = Stamps(
             source,
             lambda: (block.column(name) for block in read() for name in block.filled() & {"time", "date"}),
@@ -131,7 +128,7 @@ class _Load:
             for name in sorted({"time", "date"}.intersection(block.table.column_names)):
                 values = stamps.read(name, block.column(name))
                 if not summary:
-                    checks.check_start(source, block, name, values, longest_bar)
+                    checks.check_start(source, block, name, values, self._format.longest_bar, layout.has_bars)
                 block = _with_stamps(block, name, values)
             if column and instrument:
                 codes = np.zeros(len(block.table), np.int32)
@@ -149,11 +146,11 @@ class _Load:
 
     def _instrument(self, source: Source) -> str:
         """What all the rows of a file are about, which has no column for it."""
-        symbol, folder = self._options.symbol, _PARTITION_FOLDER.search(source.path.as_posix())
+        folder = re.search(r"(?i)(?:^|/)(?:pair|symbol|ticker)=([^/]+)/", source.path.as_posix())
         is_untitled = FILE_WORDS.fullmatch(re.sub("[^A-Z]", "", source.sheet.upper()) or "SHEET")
         shown = self._format.instruments_in(source.name.stem if is_untitled else source.sheet)
         in_name = unquote(folder[1]) if folder else shown.pop() if len(shown) == 1 else None
-        if symbol and in_name:
+        if (symbol := self._options.symbol) and in_name:
             self._overruled[in_name] = source
             if len(self._overruled) > 1:
                 first, second = self._overruled.values()

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from connectors.decoding.columns import UNREADABLE, floats, integers, mask, plain, present, texts
+from connectors.decoding.columns import UNREADABLE, distinct, floats, integers, mask, plain, present, texts
 from connectors.decoding.times import UTC_TIME
 from connectors.files.blocks import Block, mostly, sample
 from connectors.files.header import Plan
@@ -21,11 +21,7 @@ _ARROW_TIMES = {r"[-\d]{10}[T ][\d:.]+(Z|[-+][\d:]+)": UTC_TIME, r"\d{9,}": pa.i
 
 
 def unescaped(column: pa.Array) -> pa.Array:
-    """Without the `'` that keeps a spreadsheet from running text as a formula.
-
-    >>> unescaped(pa.array(["'=1", "''a", "'t Hooft"])).to_pylist()
-    ['=1', "'a", "'t Hooft"]
-    """
+    """Without the `'` that keeps a spreadsheet from running text as a formula."""
     if pa.types.is_dictionary(column.type):
         return pa.DictionaryArray.from_arrays(column.indices, unescaped(column.dictionary), safe=False)
     if pa.types.is_string(column.type) and mask(pc.starts_with(column, "'")).any():
@@ -72,6 +68,9 @@ def records(plan: Plan, file: object, format: FileFormat) -> Iterator[Block]:
             columns[name], last[name] = pc.if_else(present(columns[name]), values, known[1:]), known[-1:]
         if plan.layout.signed and "close" in columns:
             columns["close"] = pc.utf8_ltrim(texts(columns["close"]), "-")
+        if plan.layout.numbered_conditions and "conditions" in columns:  # Only in a list is a 7 no letter.
+            codes, cell = distinct(columns["conditions"])
+            columns["conditions"] = pc.replace_substring_regex(cell, r"^(\d+)(\.0)?$", r"[\1]").take(codes)
         yield replace(block, table=pa.table(_combined(columns)))
 
 

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -91,15 +91,11 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
 
 
 def _files(path: Path) -> list[Source]:
-    if path.is_dir():
-        return _data_files(path, [_source(file) for file in sorted(path.rglob("*")) if file.is_file()])
-    if path.exists() and not path.is_file():
+    if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: is a pipe or a device; save the data to a file first")
-    return [_source(path)]
-
-
-def _source(path: Path) -> Source:
-    return Source(path, path.stat().st_size, lambda: path.open("rb"))
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    sources = [Source(file, file.stat().st_size, partial(file.open, "rb")) for file in files]  # type: ignore[arg-type]
+    return _data_files(path, sources) if path.is_dir() else sources
 
 
 def _unpacked(source: Source, archive: Callable[[PurePath], zipfile.ZipFile]) -> list[Source]:

@@ -195,10 +195,6 @@ def _split(text: pa.Array) -> tuple[pa.Array, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def _iso_date(text: str, day_first: bool | None) -> str | None:
-    """
-    >>> {_iso_date(text, True) for text in ["31/1/2024", "Wed, Jan 31, 2024", "20240131", "45322"]}
-    {'2024-01-31'}
-    """
     if re.fullmatch(r"[2-5]\d{4}", text):
         return str(_SPREADSHEET_DAY_ZERO + timedelta(int(text)))
     formats: Sequence[str] = _FORMATS

@@ -6,7 +6,7 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from connectors.decoding.columns import texts
+from connectors.decoding.columns import distinct
 from connectors.files.blocks import Block
 
 
@@ -21,8 +21,7 @@ class Summary:
 
     def add(self, block: Block, instrument: str | None) -> None:
         if instrument in (filled := block.filled()):
-            names = block.column(instrument)
-            names = texts(names.dictionary) if pa.types.is_dictionary(names.type) else texts(names).unique()
+            _, names = distinct(block.column(instrument))
             self.instruments.update(name[:30] for name in names.to_pylist() if name)
         for name in filled & {"time", "date"}:
             ends = (end.cast(pa.date32()) for end in pc.min_max(block.table[name]).values())

@@ -1,7 +1,7 @@
 """Bytes to text, whatever the encoding and the line ends."""
 
 import io
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, register_error
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +16,9 @@ BLOCK_BYTES = 8 << 20
 LONGEST_LINE = 64 << 20
 HIGH_BYTES = bytes(range(128, 256))
 
+# A head in ASCII leaves the encoding open, so a later byte that is not UTF-8 is Windows-1252.
+register_error("cp1252", lambda bad: (bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end))  # type: ignore[union-attr]
+
 
 def read_text(path: Path) -> str:
     """The whole of a small file, with `\\n` for every line end."""
@@ -26,7 +29,7 @@ def read_text(path: Path) -> str:
 @contextmanager
 def open_text(source: Source) -> Iterator[io.TextIOWrapper]:
     with source.open() as stream:
-        yield io.TextIOWrapper(stream, _encoding(source), errors="replace")
+        yield io.TextIOWrapper(stream, _encoding(source), errors="cp1252")
 
 
 def head_lines(source: Source, count: int) -> list[str]:
@@ -44,7 +47,8 @@ def blocks(source: Source, skip: int = 0) -> Iterator[bytes]:
             end = stream.readline(LONGEST_LINE)
             if len(end) == LONGEST_LINE:
                 raise InputError(f"{source}: has a line of more than {LONGEST_LINE >> 20} MiB")
-            block = start + end  # type: ignore[operator]
+            if isinstance(block := start + end, bytes) and not block.isascii():  # type: ignore[operator]
+                block = block.decode(errors="cp1252")
             yield block if isinstance(block, bytes) else block.encode()
 
 

@@ -220,3 +220,19 @@ def test_text_comes_back_as_it_was_saved(tmp_path_factory, content, encoding):
 def test_a_head_that_ends_inside_a_character(write, encoding, start):
     content = "성,1\n" + start + "성" * HEAD_BYTES
     assert read_text(write("a.txt", content.encode(encoding))) == content
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf_8"])
+@pytest.mark.parametrize("end", ["\n", "\r"])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("date,symbol,close", "2024-03-04,{},1"),
+        ("", '{{"date": "2024-03-04", "symbol": "{}", "close": 1}}'),
+    ],
+)
+def test_a_first_accent_far_into_the_file(write, encoding, end, header, row):
+    lines = [header, *[row.format("KO")] * (HEAD_BYTES // 15), row.format("NESTLÉ")]
+    path = write("a.txt", end.join(lines).encode(encoding))
+    assert {row["symbol"] for row in load("equity", path).rows} == {"KO", "NESTLÉ"}
+    assert read_text(path).endswith(lines[-1])

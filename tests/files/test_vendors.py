@@ -125,6 +125,9 @@ def test_a_folder_of_other_exchanges_tickers_stays_apart(write, tmp_path, form):
         *[("TSE_7203, 1D", "TSE.7203"), ("SH.600519", "SH.600519"), ("600519_SH", "600519.SH")],
         *[("7203 JP Equity", "7203.JP"), ("7203_T", "7203.T"), ("2024_T", "T"), ("SH_2024", "SH")],
         *[("2024-03-12.KO", "KO"), ("Quote-Equity-TCS-EQ-01-01-2024", "TCS")],
+        *[("daily_IBM", "IBM"), ("0700_HK", "0700.HK"), ("data", None)],
+        *[("prices.KO", "KO"), ("Daily_close.F.2024", "F"), ("prices.VOD.L", "VOD.L")],
+        *[("prices.NS", None), ("DATA.L", None), ("Reliance_daily.L", None)],
     ],
 )
 def test_a_suffix_is_never_the_symbol(write, name, symbol):
@@ -309,13 +312,21 @@ def test_refusals_name_the_option(write, content, options, message):
         load("fx", write("EURUSD.csv", content), **options)
 
 
-@pytest.mark.parametrize(("name", "pair"), [("USDTUSD_5", "USDT/USD"), ("XAUTUSDT", "XAUT/USDT")])
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [
+        *[("USDTUSD_5", "USDT/USD"), ("XAUTUSDT", "XAUT/USDT"), ("BTCUSDTPERP", "BTC/USDT")],
+        *[("dogeusdcswap", "DOGE/USDC"), ("BTCUSDPERP", "BTC/USD"), ("EURUSDticks", "EUR/USD")],
+    ],
+)
 def test_a_coins_name_is_split_as_in_a_cell(write, name, pair):
     path = write(f"{name}.csv", "time,close\n2024-06-13T12:30:00Z,1.25")
     assert load("fx", path).table["pair"].to_pylist() == [pair]
 
 
-@pytest.mark.parametrize("name", ["coinbaseUSD_1-min_data", "SOL_PERP_USD"])
+@pytest.mark.parametrize(
+    "name", ["coinbaseUSD_1-min_data", "SOL_PERP_USD", "prices_usd", "XBTUSDTM", "ETHUSDE"]
+)
 def test_an_exchange_or_a_contract_is_no_coin(write, name):
     with pytest.raises(InputError, match="--symbol"):
         load("fx", write(f"{name}.csv", "time,close\n2024-06-13T12:30:00Z,1.25"))
@@ -418,3 +429,78 @@ def test_a_side_file_with_date_and_time_apart(write):
         {"time": datetime(2024, 6, 13, 12, 30, tzinfo=UTC), "date": date(2024, 6, 13)},
         {"time": None, "date": date(2024, 6, 14)},
     ]
+
+
+def test_a_ticker_that_is_a_name_for_the_close_is_not_guessed(write):
+    path = write("DOW.csv", table("Date,KO,PRC,MO", "{day},1,{close},2"))
+    with pytest.raises(InputError, match=r"PRC may be a price or a ticker; give --symbol.*PRC\.US"):
+        load("equity", path)
+    assert load("equity", path, symbol="KO").rows == expected("close")
+    path = write("DOW.csv", table("Date,KO,PRC.US,MO", "{day},,{close},"))
+    assert load("equity", path).rows == expected("adj_close", "PRC")
+
+
+@pytest.mark.parametrize("names", ["PRC,VOL,RET", "PRC,VOL,CFACPR", "prc,ret,shrout"])
+def test_one_stocks_crsp_columns_are_no_tickers(write, names):
+    content = table(f"date,{names}", "{day},{close},500,1")
+    assert load("equity", write("KO.csv", content)).rows == expected("close")
+
+
+@pytest.mark.parametrize("ticker", ["RET", "VOL", "ADJ", "SYM", "C", "LOW"])
+@pytest.mark.parametrize("header", ["Date,KO,{}", "Date,KO.Adjusted,{}.Adjusted"])
+def test_a_ticker_that_is_a_fields_short_name(write, header, ticker):
+    rows = load("equity", write("a.csv", table(header.format(ticker), "{day},1,{close}"))).rows
+    assert [row for row in rows if row["symbol"] != "KO"] == expected("adj_close", ticker)
+
+
+@pytest.mark.parametrize(("name", "cell"), [("VOL", "1250300"), ("RET", "-0.02")])
+def test_volumes_and_returns_are_no_tickers(write, name, cell):
+    with pytest.raises(InputError, match=f"{name} holds no prices"):
+        load("equity", write("a.csv", table(f"DATE,KO,{name}", "{day},{close}," + cell)))
+
+
+def test_hourly_closes_are_long_bars_but_sparse_ticks_are_not(write):
+    def count(name, stamps):
+        return len(load("fx", write("EURUSD.csv", f"time,{name}" + "".join(stamps))).rows)
+
+    hours = [f"\n2024-06-13T{hour}:00:00Z,1.25" for hour in range(10, 22)]
+    for stamps in (hours, [*hours, "\n2024-06-13T21:17:03Z,1.25"]):
+        with pytest.raises(InputError, match=r"bars are too long.*name the column price"):
+            count("close", stamps)
+    assert (count("price", hours), count("close", hours[:4])) == (12, 4)
+    assert count("close", [f"\n2024-06-13T{hour}:{hour**2 % 50 + 10}:07Z,1" for hour in range(10, 22)]) == 12
+
+
+@pytest.mark.parametrize("series", ["A", "Common", "US", ""])
+def test_a_series_column_alone_makes_no_bhavcopy(write, series):
+    content = table("Date,Symbol,Series,Close", "{day},KO," + series + ",{close}")
+    assert load("equity", write("a.csv", content)).rows == expected("close")
+
+
+def test_a_bhavcopy_that_starts_with_bonds(write):
+    bonds = "".join(f"GS{number},GS,99,5,04-MAR-2024\n" for number in range(200))
+    content = f"SYMBOL,SERIES,CLOSE,TOTTRDQTY,TIMESTAMP\n{bonds}TCS,EQ,10,5,04-MAR-2024"
+    assert load("equity", write("a.csv", content), exchange="XBOM").rows == expected("close", "TCS")[:1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "counts"),
+    [
+        *[(f"{codes},0", True) for codes in ("", 4, 6, 9, 14, "9.0", '"14,41"')],
+        *[(f"{codes},0", False) for codes in (2, 5, 7, 20, 37, "7.0", '"7,41"')],
+        (",8", False),
+    ],
+)
+def test_polygons_conditions_are_numbers_even_alone(write, cells, counts):
+    content = f"ticker,conditions,correction,price,sip_timestamp\nKO,{cells},10,1709568000000000000"
+    assert bool(load("equity", write("a.csv", content)).rows) == counts
+
+
+@pytest.mark.parametrize("day", ["31/1/2024", '"Wed, Jan 31, 2024"', "20240131", "45322"])
+def test_spellings_of_a_date(write, day):
+    assert load("equity", write("KO.csv", f"date,close\n{day},1")).rows[0]["date"] == "2024-01-31"
+
+
+def test_only_a_spreadsheets_escape_is_dropped(write):
+    path = write("a.csv", "name\n'=1\n''a\n't Hooft")
+    assert read_table(path, {"name": []})["name"].to_pylist() == ["=1", "'a", "'t Hooft"]

@@ -12,7 +12,7 @@ DECIMALS = ("bid", "ask", "price", "open", "close", "adj_close", "previous_close
 WHOLE = ("drops", "delivered", "ledger")
 OHLC = "open high low close"
 TIME_NAMES = "unix unixtime unixtimestamp opentime timeopen timestamp datetime localtime timeeet eventtime"
-# No column of such a name is an instrument, nor is any of these or the further words in a file's name.
+# Only the shortest of these may be a column's ticker. No word of either list is one in a file's name.
 FIELD_WORDS = re.compile(
     r"(ADJ|ADJUSTED|AMOUNT|CHANGE|CLOSE|DATE|DIVIDEND|HIGH|INDEX|MARKETCAP|OPENINT|PERMNO|PRICE|QTY|RET|RETURN"
     r"|SHARE|SHROUT|SPREAD|TOTAL|TURNOVER|VALUE|VOL|VOLUME|VWAP|WEIGHT)S?",
@@ -45,6 +45,8 @@ class Layout:
     """For a file without a header: how a row starts, with `|` between its cells."""
     file_name: str = ""
     """A pattern that the file's name must show as well."""
+    last_column: str = ""
+    """A pattern that one of the first cells must match, in the last column of `header`."""
     columns: dict[str, str] = field(default_factory=dict)
     """Names that only this vendor uses so, each with ours; `delivered` overrules `drops` if it is filled."""
     zone: str | None = None
@@ -56,6 +58,7 @@ class Layout:
     """Whether `close` is adjusted, in a file that has no `adj_close`."""
     signed: bool = False
     """Whether a minus before a close is only a mark."""
+    numbered_conditions: bool = False
     local_unix: bool = False
     """Whether its Unix times count the seconds of a local clock."""
     stamped_late: int = 0

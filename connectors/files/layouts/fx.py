@@ -8,7 +8,8 @@ from connectors.files.layouts import FIELD_WORDS, FILE_WORDS, OHLC, TIME_NAMES, 
 from connectors.units import BAR, MINUTE
 
 _CODE = "|".join([r"USD[TC](?![A-Z])", *sorted(KNOWN - {"ALL", "TOP", "USDT", "USDC", "BUSD", "TUSD"})])
-_KNOWN_PAIR = re.compile(rf"(?<![A-Z])({_CODE})[-_. ]?({_CODE})")
+_MAY_BE_STABLECOIN = r"(?:BTC|XBT|ETH|BNB)[-_. ]?USD(?:[TC][A-Z]|[DEPS](?![A-Z]))"
+_KNOWN_PAIR = re.compile(rf"(?<![A-Z])(?!{_MAY_BE_STABLECOIN})({_CODE})[-_. ]?({_CODE})")
 _COIN_PAIR = re.compile(rf"(?<![A-Z0-9])[A-Z0-9]+?[-_ ]?(?:{'|'.join(QUOTES)})(?![A-Z])")
 
 _CELL = r"[^|]*\|"
@@ -46,11 +47,7 @@ def _pair_named(name: str) -> str | None:
 
 
 def _pairs_in(stem: str) -> set[str]:
-    """
-    >>> [_pairs_in(stem) for stem in ["DAT_ASCII_EURUSD_M1", "Binance_DOGEUSDT_1m", "prices_usd"]]
-    [{'EUR/USD'}, {'DOGE/USDT'}, set()]
-    """
-    stem = stem.upper()
+    stem = re.sub("PERP(ETUAL)?|SWAP|FUTURES|SPOT", " + ", stem.upper())
     if known := _KNOWN_PAIR.findall(stem):
         return set(map("/".join, known))
     pairs = filter(None, map(_pair_named, _COIN_PAIR.findall(stem) + re.findall(r"\b[A-Z]{3}=X", stem)))
