@@ -69,11 +69,11 @@ class Grid(Protocol):
 
 def map_ahead(work: Callable[[Any], Result], items: Iterable[Any], threads: int) -> Iterator[Result]:
     """Like `map`, at most one item a thread ahead of the caller. Arrow parses without Python's lock."""
-    with ThreadPoolExecutor(threads, "reader") as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
+    pool = ThreadPoolExecutor(threads, "reader")  # No `with`: joining in a garbage collection can deadlock.
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > threads:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

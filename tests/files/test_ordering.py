@@ -1,6 +1,7 @@
 """The sorter against NumPy, and the pace against a made-up clock."""
 
 from contextlib import closing
+from threading import Event
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from connectors.files import sorting
+from connectors.files.blocks import map_ahead
 from connectors.files.replay import EVENT_TIME, paced
 
 RANDOM = np.random.default_rng(0)
@@ -54,3 +56,13 @@ def test_each_row_comes_when_it_is_due(monkeypatch):
     tables = [pa.table({EVENT_TIME: np.array(seconds) * 10**9}) for seconds in ([50, 50, 60], [90])]
     sent = [now[0] for table in paced(tables, 10) for _ in range(len(table))]
     assert sent == pytest.approx([100, 100, 101, 104])
+
+
+def test_an_abandoned_read_waits_for_no_thread():
+    """The garbage collector closes a refused file's reader, and may hold the lock that a join needs."""
+    release, finished = Event(), []
+    results = map_ahead(lambda item: item and finished.append(release.wait(5)), range(2), threads=1)
+    next(results)
+    results.close()
+    assert not finished
+    release.set()
