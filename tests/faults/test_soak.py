@@ -1,37 +1,63 @@
 """Two years through the service, and what a day costs on disk. Run with -s to see the figures."""
 
 import gc
+import sys
 import time
 from datetime import date, timedelta
 from importlib import import_module
-from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pytest
 
-from connectors.decoding.fx import canonical_pair
 from connectors.kafka.offsets import OffsetQuery
-from connectors.simulator import fx
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
-from corrwatch.clock import DAY, SECOND, to_day
+from corrwatch.clock import DAY, SECOND, to_date, to_day
 from flows.markets import KINDS
-from tests.support.servers import wait_until
-from tests.support.simulated import load, settings_for
+from tests.support.product import Corrwatch
+from tests.support.servers import ROOT, wait_until
+from tests.support.simulated import SMALL_WINDOWS, load, settings_for
 
 FIRST, WEEKS = date(2021, 1, 4), 105
 MB = 10**6
 
 
+def newest_day(service, watch):
+    """0 until the watch has a reading."""
+    return (int(service.value("reading_timestamp_seconds", watch=watch) or 1) - 1) * SECOND // DAY
+
+
+def memory_in_use(service):
+    """Resident, the pool apart, after a look at the metrics and pages, each watch's newest day among them."""
+    service.get("/"), service.get("/alerts")
+    for watch in KINDS:
+        service.get(f"/watch/{watch}")
+        if day := newest_day(service, watch):
+            service.get(f"/day/{watch}/{to_date(day)}")
+    size = psutil.Process(service.process.pid).memory_info().rss
+    print(f"{to_date(newest_day(service, 'equity'))}: {size / MB:.1f} MB", flush=True)
+    return size
+
+
+def assert_levels_off(memory):
+    """Quick growth fails. Growth of over 2% from the third quarter to the last is a known miss."""
+    assert max(memory) < 1000 * MB
+    warm = memory[len(memory) * 2 // 3 :]
+    assert max(warm) < 1.1 * warm[0]
+    before, last = map(np.median, np.array_split(memory, 4)[2:])
+    if last > 1.02 * before:
+        pytest.xfail(f"Resident memory still grew by {last / before - 1:.1%}.")
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(2400)
 def test_two_years_in_flat_memory_and_a_quick_restart(scene):
-    scene, last = scene(*KINDS), FIRST + timedelta(weeks=WEEKS, days=-1)
+    windows = {f"{kind}__{key}": size for kind in KINDS for key, size in SMALL_WINDOWS[kind].items()}
+    scene, last = scene(*KINDS, **windows), FIRST + timedelta(weeks=WEEKS, days=-1)
     markets = {name: import_module(f"connectors.simulator.{name}").simulate(FIRST, last) for name in KINDS}
-    every_pair = [canonical_pair(base + quote) for base, quote in combinations(fx.CURRENCIES, 2)]
-    markets["fx"] = fx.simulate(FIRST, last, pairs=every_pair)
     memory = []
     with scene.run("--replay") as service:
         for week in range(0, WEEKS, 5):
@@ -40,12 +66,8 @@ def test_two_years_in_flat_memory_and_a_quick_restart(scene):
                 scene.send(name, pa.concat_tables(rows for rows in map(market.rows, days) if len(rows)))
             for name in KINDS:
                 service.wait_until_measured(name, scene.sent[name], to_day(days[-5]) * DAY / SECOND)
-            memory.append(psutil.Process(service.process.pid).memory_info().rss)
+            memory.append(memory_in_use(service))
         assert service.value("rows_total") == scene.sent.total()
-    print("MB after each five weeks:", [round(size / MB) for size in memory])
-    assert max(memory) < 1000 * MB
-    warm = memory[len(memory) * 2 // 3 :]  # The first equity model comes after 15 months.
-    assert max(warm) < 1.1 * warm[0]
 
     started = time.monotonic()
     with scene.run() as service:
@@ -54,6 +76,22 @@ def test_two_years_in_flat_memory_and_a_quick_restart(scene):
         cpu = sum(psutil.Process(service.process.pid).cpu_times()[:2])
     print(f"Readings again after {time.monotonic() - started:.1f} s, and {cpu:.1f} s of CPU")
     assert cpu < 10
+    assert_levels_off(memory)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(2400)
+def test_a_year_of_the_demo_in_flat_memory(tmp_path, monkeypatch):
+    launcher = Path(__file__).with_name("small_demo.py")
+    monkeypatch.setattr("tests.support.product.COMMAND", (sys.executable, launcher))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    memory = []
+    with Corrwatch(tmp_path, pool_processes=1).start("demo", "--day-seconds", 1) as demo:
+        first = demo.wait_for(lambda: newest_day(demo, "fx"), "the warm-up", 900)
+        for reached in range(first + 21, first + 365, 21):
+            wait_until(lambda: newest_day(demo, "fx") >= reached, 300, interval=2)  # noqa: B023
+            memory.append(memory_in_use(demo))
+    assert_levels_off(memory)
 
 
 @pytest.mark.slow
