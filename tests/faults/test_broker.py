@@ -31,6 +31,7 @@ def sasl(broker, password):
     return {**named, "kafka__properties__sasl_password": password, "kafka__brokers": broker.sasl_address}
 
 
+@pytest.mark.slow
 def test_an_outage_with_sasl_closes_no_period_and_is_no_refusal(own_kafka, reference, tmp_path):
     broker = own_kafka(sasl=(USER, PASSWORD))
     broker.create_topic("quotes")

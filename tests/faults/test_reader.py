@@ -18,6 +18,7 @@ from tests.conftest import NO_KAFKA
 from tests.faults.scene import Scene
 from tests.faults.test_broker import TRANSACTIONS
 from tests.support.components import require
+from tests.support.marks import quick_only
 from tests.support.product import fetchers_of
 from tests.support.servers import RealBroker, wait_until
 
@@ -170,7 +171,7 @@ class PeakMemory(threading.Thread):
         self._done.set()
 
 
-@pytest.mark.parametrize("codec", CODECS)
+@pytest.mark.parametrize("codec", quick_only(CODECS, "zstd", "lz4"))
 def test_a_batch_that_expands_too_far_is_refused_and_nothing_else_is(lenient, codec):
     name, sender = codec, big_batches(lenient, codec)
     lenient.create_topic(name, 2, {"max.message.bytes": str(64 * MIB)})

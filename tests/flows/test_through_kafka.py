@@ -45,6 +45,7 @@ def test_shuffled_and_duplicated_messages_give_the_file_s_readings(
         assert results(corrwatch.data_dir, market) == results(reference(market), market)
 
 
+@pytest.mark.slow
 def test_a_partition_a_month_behind_in_a_replay(broker, topic, reference, tmp_path):
     name, days = topic(), days_of("fx")
     pairs = days[1]["pair"].unique().to_pylist()

@@ -11,6 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.servers import ROOT, free_port, wait_until
 
@@ -55,6 +56,7 @@ def build(root):
     return environment, image
 
 
+@pytest.mark.slow
 def test_the_image_installs_and_serves(tmp_path, broker):
     environment, image = build(tmp_path)
     assert image["USER"] == "65534:65534"

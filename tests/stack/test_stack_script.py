@@ -71,6 +71,7 @@ def stack(tmp_path):
 
 
 @pytest.mark.skipif(bool(shutil.which("grafana")), reason="the stack would start the installed Grafana")
+@pytest.mark.slow
 def test_alertmanager_notifies_until_there_is_a_grafana_and_edits_are_kept(stack, servers, tmp_path):
     require(Alertmanager.installed(), "Alertmanager is not on PATH")
     webhook = servers(Webhook())

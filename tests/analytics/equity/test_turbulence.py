@@ -1,9 +1,6 @@
 """A session's turbulence, against the dense formula and a separate implementation's table."""
 
-from datetime import date
-
 import numpy as np
-import pandas as pd
 import pytest
 
 from analytics.equity.turbulence import turbulence
@@ -46,11 +43,3 @@ def test_a_rotation_is_told_from_a_common_move():
     baseline += 0.005 * np.random.default_rng(1).normal(size=(250, 1)) * sides
     assert turbulence(baseline, np.full(20, -0.05)).first_share > 0.9
     assert turbulence(baseline, 0.05 * sides).first_share < 0.1
-
-
-def test_every_twentieth_session_matches_the_expected_table(shared, closes):
-    expected = pd.read_csv(shared / "expected/equity_turbulence_446.csv", index_col="date").turbulence[::20]
-    returns = np.log(closes).diff()
-    for day, score in expected.items():
-        window = returns.loc[: date.fromisoformat(day)].tail(251).to_numpy()
-        assert turbulence(window[:-1], window[-1]).score == pytest.approx(score, rel=1e-4)

@@ -106,6 +106,7 @@ def test_a_held_jump_above_25_sds_is_suspect_once_it_is_settled(quotes, expected
     assert found == ([expected] if expected else [])
 
 
+@pytest.mark.slow
 def test_the_held_bars_of_three_years_match_the_reference(shared):
     expected = set(pd.read_csv(shared / "expected/fx_held_bars_2022_2024.csv").itertuples(index=False))
     days, found = real_days(shared, "2022_2024_9pairs"), real_readings(shared, "2022_2024_9pairs")

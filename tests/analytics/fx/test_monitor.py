@@ -14,6 +14,7 @@ from analytics.fx.rules import Rules
 from analytics.fx.score import Baseline
 from analytics.fx.study import study
 from tests.analytics.fx.support import altered, number, real_days, real_readings, simulated_days
+from tests.support.marks import quick_only
 
 RULES = Rules()
 SETS = {
@@ -56,7 +57,7 @@ def test_the_shock_ratio_is_the_largest_of_the_pairs_over_the_last_hour(undistur
     np.testing.assert_allclose(undisturbed[index].shock_ratios, (hourly / usual).max(axis=1), rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", quick_only(SETS, "2015_2016_7pairs", "2017_28pairs"))
 def test_the_fit_and_the_alert_rates_on_real_data(shared, name):
     found = real_readings(shared, name)
     counted = [reading for reading in found if reading.matrix]

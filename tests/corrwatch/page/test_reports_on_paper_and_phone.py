@@ -13,6 +13,7 @@ from corrwatch.cli import app
 from corrwatch.visual.matrices import heatmap
 from corrwatch.visual.rendering import render_report
 from corrwatch.visual.report import Report, Section
+from tests.support.marks import quick_only
 from tests.support.simulated import QUICK_ENVIRONMENT, days_of, load, settings_for
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
@@ -49,7 +50,7 @@ def printed(tab):
         return text, np.array([page.render().to_numpy()[..., :3].copy() for page in pages])
 
 
-@pytest.mark.parametrize("kind", DAYS)
+@pytest.mark.parametrize("kind", quick_only(DAYS, "fx"))
 def test_a_report_prints_whole_and_alike_from_light_and_dark_mode(tab, report, kind):
     visit(tab, report(kind))
     text, light = printed(tab)

@@ -9,6 +9,7 @@ import pytest
 
 from analytics.equity.epochs import factor, factors
 from analytics.equity.states import fit_states
+from analytics.equity.turbulence import turbulence
 from corrwatch.archive import Archive
 from corrwatch.clock import to_day
 from corrwatch.markets.equity.models import QuarterModel
@@ -94,3 +95,11 @@ def test_twelve_years_of_alerts(shared, backfill, closes):
     assert 0 < names.count("equity_transition") / years < 20
     assert any((day, "equity_stress") in run.alerts for day in CRASH)
     assert_no_refit_fires_stress(run, closes)
+
+
+def test_every_twentieth_session_s_turbulence_matches_the_expected_table(shared, closes):
+    expected = pd.read_csv(shared / "expected/equity_turbulence_446.csv", index_col="date").turbulence[::20]
+    returns = np.log(closes).diff()
+    for day, score in expected.items():
+        window = returns.loc[: date.fromisoformat(day)].tail(251).to_numpy()
+        assert turbulence(window[:-1], window[-1]).score == pytest.approx(score, rel=1e-4)

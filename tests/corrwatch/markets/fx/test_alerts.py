@@ -15,6 +15,7 @@ from corrwatch.markets.fx.catalogue import ANOMALY, SHOCK, SUSPECT_PRICES
 from corrwatch.markets.fx.events import News, read_news
 from corrwatch.markets.fx.records import record_of
 from tests.analytics.fx.support import CRYPTO, number, real_days, real_readings, rules_of
+from tests.support.marks import quick_only
 
 SEVEN, ALL_CROSSES, NINE = FX_SETS = "2015_2016_7pairs", "2017_28pairs", "2022_2024_9pairs"
 
@@ -170,7 +171,7 @@ def false_alerts(shared, name, accident, tries):
 
 
 @pytest.mark.parametrize("accident", ACCIDENTS)
-@pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
+@pytest.mark.parametrize("name", quick_only([*FX_SETS, CRYPTO], SEVEN))
 def test_an_accident_raises_no_market_alert(shared, name, accident):
     assert false_alerts(shared, name, accident, 6) == [[]] * 6
 
@@ -205,7 +206,7 @@ def test_a_stall_leaves_the_nowcast_under_its_threshold(shared, name, index, pai
 
 @pytest.mark.parametrize("tries", TRIES)
 @pytest.mark.parametrize("accident", [silent_pair, repeated_price])
-@pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
+@pytest.mark.parametrize("name", quick_only([*FX_SETS, CRYPTO], SEVEN))
 def test_a_stall_hides_no_clear_anomaly_but_one_of_that_pair_alone(shared, name, accident, tries):
     days, rng = real_readings(shared, name), np.random.default_rng(0)
     clear = [i for i, day in enumerate(days) if day.anomalous and day.mahalanobis > 1.3 * day.threshold]
@@ -223,7 +224,7 @@ def test_a_stall_hides_no_clear_anomaly_but_one_of_that_pair_alone(shared, name,
 
 @pytest.mark.parametrize("tries", TRIES)
 @pytest.mark.parametrize("accident", ACCIDENTS)
-@pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
+@pytest.mark.parametrize("name", quick_only([*FX_SETS, CRYPTO], SEVEN))
 def test_an_accident_earlier_in_the_day_hides_no_shock(shared, name, accident, tries):
     records, rng = real_records(shared, name), np.random.default_rng(0)
     # Turbulence remembers the hours before, so a shock that only just passes needs those of a hole as well.
@@ -245,7 +246,7 @@ def test_an_accident_earlier_in_the_day_hides_no_shock(shared, name, accident, t
 
 @pytest.mark.parametrize("tries", TRIES)
 @pytest.mark.parametrize("accident", ACCIDENTS[:3])
-@pytest.mark.parametrize("name", FX_SETS)
+@pytest.mark.parametrize("name", quick_only(FX_SETS, SEVEN))
 def test_an_accident_in_one_pair_hides_no_anomaly_of_others(shared, name, accident, tries):
     days, rng = real_readings(shared, name), np.random.default_rng(0)
     clear = [i for i, day in enumerate(days) if day.anomalous and day.mahalanobis > 2 * day.threshold]
