@@ -113,7 +113,7 @@ def _follow_bar(service: Service, archive: Archive, clock: Clock, end: int) -> f
     while (record := archive.watch("fx").records.newest(1)[0]).until < end:
         assert service.process.poll() is None, service.log
         time.sleep(0.01)
-    sample = f"corrwatch_fx_nowcast {record.reading.live['nowcast']}\n"
+    sample = f'corrwatch_fx_nowcast{{watch="fx"}} {record.reading.live["nowcast"]}\n'
     while sample not in service.get("/metrics"):
         if archive.watch("fx").records.newest(1)[0] != record:  # A later bar has overtaken it.
             return _follow_bar(service, archive, clock, end)
