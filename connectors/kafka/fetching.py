@@ -23,6 +23,8 @@ from connectors.kafka.reports import BATCH_MESSAGES, Delivery, FetchReport, Orde
 
 _GATHER_SECONDS = 0.1
 """How long a report waits for more messages after its first. It lets batches form."""
+_REPORT_BYTES = 4 * 2**20
+"""About what a report holds at full pace. Much larger ones get fresh memory, and pay in page faults."""
 _ONE_BATCH = {
     "max.partition.fetch.bytes": 1,  # Kafka sends a fetch's first batch whatever its size.
     "queued.min.messages": 1,
@@ -59,15 +61,21 @@ class _Fetching:
         self._consumer.assign(
             [TopicPartition(*start.partition, start.offset) for start in self._order.starts]
         )
-        gather = _GATHER_SECONDS if self._order.pace is Pace.FULL else 0
         while not self._stuck:
             if messages := self._consumer.consume(1, 1):
-                messages += self._consumer.consume(BATCH_MESSAGES, gather)
+                messages += self._following(messages[0])
                 if self._order.pace is Pace.TRIAL:
                     self._consumer.pause(self._consumer.assignment())
             if (report := self._report(messages)) != FetchReport():
                 del messages
                 yield report
+
+    def _following(self, first: Message) -> list[Message]:
+        """The rest of a report. Messages are taken to be about as long as its first."""
+        if self._order.pace is not Pace.FULL:
+            return self._consumer.consume(BATCH_MESSAGES, 0)
+        fitting = 1 + _REPORT_BYTES // max(len(first), 1)
+        return self._consumer.consume(min(fitting, BATCH_MESSAGES), _GATHER_SECONDS)
 
     def _report(self, messages: list[Any]) -> FetchReport:
         report = FetchReport()
