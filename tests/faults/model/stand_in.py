@@ -24,6 +24,9 @@ class Message:
         (lambda self, index=index: self._fields[index]) for index in range(7)
     )
 
+    def __len__(self):
+        return len(self.value() or b"")
+
 
 @dataclass
 class Log:
