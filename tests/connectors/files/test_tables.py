@@ -88,3 +88,16 @@ def test_a_list_needs_no_header(write, content):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_in_any_encoding(write, encoding):
     assert read_text(write("a.toml", 'name = "Société"\r\n'.encode(encoding))) == 'name = "Société"\n'
+
+
+def test_a_side_file_with_date_and_time_apart(write):
+    path = write("a.csv", "Date,Time GMT\n13.06.2024,12:30\n14.06.2024,")
+    assert read_table(path, {"time": [], "date": []}, times=["time"], dates=["date"]).to_pylist() == [
+        {"time": datetime(2024, 6, 13, 12, 30, tzinfo=UTC), "date": date(2024, 6, 13)},
+        {"time": None, "date": date(2024, 6, 14)},
+    ]
+
+
+def test_only_a_spreadsheets_escape_is_dropped(write):
+    path = write("a.csv", "name\n'=1\n''a\n't Hooft")
+    assert read_table(path, {"name": []})["name"].to_pylist() == ["=1", "'a", "'t Hooft"]
