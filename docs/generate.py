@@ -2,8 +2,9 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
@@ -19,6 +20,8 @@ from flows.markets import KINDS
 
 FOLDER = Path(__file__).parent
 MARK = "<!-- `make docs` writes the rest of this page. -->"
+
+Fields = Mapping[str, FieldInfo]
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
@@ -41,36 +44,54 @@ def default(field: FieldInfo) -> str:
     return f"`{json.dumps(value, default=str)}`"
 
 
-def section(title: str, model: type[BaseModel], skip: Iterable[str] = ()) -> Iterator[str]:
-    fields = {name: field for name, field in model.model_fields.items() if name not in skip}
-    nested = {
-        name: field.annotation
-        for name, field in fields.items()
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
-    }
-    rows = [(f"`{n}`", default(field), field.description) for n, field in fields.items() if n not in nested]
-    yield f"## `[{title}]`" if title else "## Top level"
-    yield table(("Setting", "Default", "Meaning"), rows)
-    for name, inner in nested.items():
-        yield from section(f"{title}.{name}".lstrip("."), inner)
+def is_table(field: FieldInfo) -> bool:
+    return isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
+
+
+def section(title: str, models: Mapping[str, Fields]) -> Iterator[str]:
+    """One table for the fields of several models. A field that they describe alike has one row."""
+    rows: dict[tuple[str, str | None], dict[str, str]] = {}
+    for owner, fields in models.items():
+        for name, field in fields.items():
+            rows.setdefault((name, field.description), {})[owner] = default(field)
+    yield f"## {title}"
+    yield table(
+        ("Setting", "Default", "Meaning"),
+        (row(name, meaning, defaults, len(models)) for (name, meaning), defaults in rows.items()),
+    )
+
+
+def row(name: str, meaning: str | None, defaults: Mapping[str, str], owners: int) -> tuple[object, ...]:
+    if len(defaults) == 1 < owners:
+        name = f"{next(iter(defaults))}.{name}"
+    if len(distinct := set(defaults.values())) == 1:
+        return f"`{name}`", distinct.pop(), meaning
+    return f"`{name}`", ", ".join(f"{owner} {value}" for owner, value in defaults.items()), meaning
+
+
+def values(model: type[BaseModel], without: Container[str] = ()) -> Fields:
+    fields = model.model_fields.items()
+    return {name: field for name, field in fields if not is_table(field) and name not in without}
+
+
+def tables(model: type[BaseModel]) -> dict[str, Any]:
+    return {name: field.annotation for name, field in model.model_fields.items() if is_table(field)}
 
 
 def settings() -> Iterator[str]:
-    yield from section("", ServiceSettings)
-    yield "## Every market"
-    yield table(("Setting", "Default", "Meaning"), map(shared_row, MarketSettings.model_fields))
-    for name, kind in KINDS.items():
-        yield from section(name, kind.settings, MarketSettings.model_fields)
-    yield from section("watches.NAME", WatchTable)
-
-
-def shared_row(name: str) -> tuple[str, str, str | None]:
-    defaults = {kind.name: default(kind.settings.model_fields[name]) for kind in KINDS.values()}
-    distinct = set(defaults.values())
-    shown = (
-        distinct.pop() if len(distinct) == 1 else ", ".join(f"{m} {value}" for m, value in defaults.items())
+    yield from section("Top level", {"": values(ServiceSettings)})
+    for name, model in tables(ServiceSettings).items():
+        yield from section(f"`[{name}]`", {name: values(model)})
+        if inner := tables(model):
+            yield from section(f"`[{name}.NAME]`", {key: values(one) for key, one in inner.items()})
+    shared = MarketSettings.model_fields
+    yield from section(
+        "Every market",
+        {name: {key: kind.settings.model_fields[key] for key in shared} for name, kind in KINDS.items()},
     )
-    return f"`{name}`", shown, MarketSettings.model_fields[name].description
+    for name, kind in KINDS.items():
+        yield from section(f"`[{name}]`", {name: values(kind.settings, without=shared)})
+    yield from section("`[watches.NAME]`", {"": values(WatchTable)})
 
 
 def metrics() -> Iterator[str]:
@@ -78,25 +99,39 @@ def metrics() -> Iterator[str]:
         view = ServiceView.of(archive, settings_from(KINDS, data_dir=folder))
         families = [family for family in registry_of(view).collect() if family.name.startswith("corrwatch_")]
     titles = {name: kind.title for name, kind in KINDS.items()} | {"alert": "Alerts", "score": "Alerts"}
-    groups: dict[str, list[tuple[str, str, str]]] = {}
+    # The kinds describe a book's metrics alike, so each of those has one row.
+    alike: dict[str, list[Any]] = {}
     for family in families:
-        name = family.name + ("_total" if family.type == "counter" else "")
-        labels = ", ".join(f"`{label}`" for label in family.label_names)
-        title = titles.get(name.split("_")[1], "The service")
-        groups.setdefault(title, []).append((f"`{name}`", labels, family.documentation))
-    for title in sorted(groups, key=lambda title: title == "The service"):
+        alike.setdefault(family.documentation, []).append(family)
+    groups: dict[str, list[list[Any]]] = {}
+    for same in alike.values():
+        title = "Books" if len(same) > 1 else titles.get(same[0].name.split("_")[1], "The service")
+        groups.setdefault(title, []).append(same)
+    for title in (*(kind.title for kind in KINDS.values()), "Books", "Alerts", "The service"):
+        first, *others = (same[0].label_names for same in groups[title])
+        common = [label for label in first if all(label in labels for labels in others)]
         yield f"## {title}"
-        yield table(("Metric", "Labels", "Meaning"), groups[title])
+        if common:
+            yield f"Each of these is labelled by {', '.join(f'`{label}`' for label in common)}."
+        yield table(
+            ("Metric", "Meaning"),
+            (
+                (", ".join(selector(one, common) for one in same), same[0].documentation)
+                for same in groups[title]
+            ),
+        )
+
+
+def selector(family: Any, without: Container[str]) -> str:
+    name = family.name + ("_total" if family.type == "counter" else "")
+    labels = ",".join(label for label in family.label_names if label not in without)
+    return f"`{name}{{{labels}}}`" if labels else f"`{name}`"
 
 
 def runbook() -> Iterator[str]:
-    entries = settings_from(KINDS).catalogue.values()
-    yield table(
-        ("Alert", "Severity", "Title"), [(f"[`{e.name}`](#{e.name})", e.severity, e.title) for e in entries]
-    )
-    for entry in entries:
+    for entry in settings_from(KINDS).catalogue.values():
         yield f"## {entry.name}"
-        yield entry.meaning
+        yield f"**{entry.title}** ({entry.severity}). {entry.meaning}"
         yield f"**Rule.** {entry.rule}"
         yield f"**What to do.** {entry.action}"
 

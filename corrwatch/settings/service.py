@@ -62,7 +62,7 @@ class KafkaSettings(SettingsTable):
     output_topic: str | None = Field(
         None,
         pattern=r"^[A-Za-z0-9._-]{1,249}$",
-        description="A topic that gets [each reading and alert](notifications.md#the-output-topic) as JSON.",
+        description="A topic that gets [each reading and alert](results.md#the-output-topic) as JSON.",
     )
 
     def client_config(self) -> dict[str, str]:

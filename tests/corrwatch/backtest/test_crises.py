@@ -1,4 +1,4 @@
-"""The table of docs/alerts.md, on real history and model-labelled crises."""
+"""The README's table of what the alerts catch, on real history and model-labelled crises."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from tests.support.servers import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(2400)]
 
-MANUAL = ROOT / "docs/alerts.md"
+MANUAL = ROOT / "README.md"
 FX = {
     "FX, 7 pairs": "fx/fx_5min_2015_2016_7pairs",
     "FX, 28 pairs": "fx/fx_5min_2017_28pairs",
