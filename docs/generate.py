@@ -48,12 +48,12 @@ def is_table(field: FieldInfo) -> bool:
     return isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel)
 
 
-def section(title: str, models: Mapping[str, Fields]) -> Iterator[str]:
-    """One table for the fields of several models. A field that they describe alike has one row."""
+def section(title: str, models: Mapping[str, Fields], base: Fields | None = None) -> Iterator[str]:
+    """One table for several models. A field that they describe alike, or `base` does, has one row."""
     rows: dict[tuple[str, str | None], dict[str, str]] = {}
     for owner, fields in models.items():
         for name, field in fields.items():
-            rows.setdefault((name, field.description), {})[owner] = default(field)
+            rows.setdefault((name, (base or fields)[name].description), {})[owner] = default(field)
     yield f"## {title}"
     yield table(
         ("Setting", "Default", "Meaning"),
@@ -88,6 +88,7 @@ def settings() -> Iterator[str]:
     yield from section(
         "Every market",
         {name: {key: kind.settings.model_fields[key] for key in shared} for name, kind in KINDS.items()},
+        shared,
     )
     for name, kind in KINDS.items():
         yield from section(f"`[{name}]`", {name: values(kind.settings, without=shared)})

@@ -76,7 +76,9 @@ class XrplSettings(SettingsTable):
 
 
 class CryptoSettings(SettingsTable):
-    exchange: Annotated[str, AfterValidator(str.lower)] = Field("binance", description="ccxt's id for it.")
+    exchange: Annotated[str, AfterValidator(str.lower)] = Field(
+        "binance", description="The exchange's id in ccxt."
+    )
     pairs: Annotated[Names, AfterValidator(_as_quoted)] = Field(
         tuple(f"{coin}/USDT" for coin in COINS), min_length=1, description="Spot pairs, as BASE/QUOTE."
     )

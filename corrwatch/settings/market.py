@@ -44,10 +44,10 @@ class MarketSettings(SettingsTable):
         "earliest", description="Where to start in a topic that was never read."
     )
     fields: Annotated[Texts, AfterValidator(_lower_keys)] = Field(
-        {}, description="Mapping: the path of each column in your messages."
+        {}, description="The path of each column in your messages."
     )
-    rows: str | None = Field(None, description="Mapping: the path to the list of rows in a message.")
-    where: Texts = Field({}, description="Mapping: read only rows with these values at these paths.")
+    rows: str | None = Field(None, description="The path to the list of rows in your messages.")
+    where: Texts = Field({}, description="Only rows with these values at these paths are read.")
     timezone: Zone = Field("UTC", description="The zone of times that state none.")
     aliases: Texts = Field({}, description="Your name for an instrument, and corrwatch's.")
     include: Names = Field((), description="The instruments to keep; all of them if empty.")

@@ -14,7 +14,7 @@ ALERTS = (
         "critical",
         kind="equity",
         rule="The close's turbulence is above the 98% quantile of the previous 750 scores. It escalates at "
-        "1.5 times the score last told, and clears after 5 sessions under the threshold.",
+        "1.5 times the last notice's score, and clears after 5 sessions under the threshold.",
         meaning="The day's returns lie far from what the past year's correlations allow: everything moved "
         "together by too much, or groups that usually move together went opposite ways.",
         action="Look at your exposure to the named sectors or symbols. If most of it is rotation, check "
@@ -26,8 +26,8 @@ ALERTS = (
         "warning",
         kind="equity",
         intraday=True,
-        rule="Two looks in a row, with the latest prices as closes, are above 1.25 times the threshold of "
-        "turbulence. It clears after 30 minutes under that, or at the close.",
+        rule="Turbulence, with the latest prices as closes, is above 1.25 times its threshold twice in a "
+        "row. It clears after 30 minutes under that, or at the close.",
         meaning="If the session ended now, it would raise equity_turbulence. Prices can still turn.",
         action="Check the named sectors or symbols while the market is open, and that their prices are real.",
     ),

@@ -39,10 +39,10 @@ class EquitySettings(PricedSettings):
         90, ge=0, le=720, description="How long a live session waits if under 99% of its closes have come."
     )
 
-    epoch: int = Field(20, ge=5, le=250, description="q: the returns in an epoch.")
-    max_missing: int = Field(2, ge=0, description="A symbol that misses more of them is left out.")
+    epoch: int = Field(20, ge=5, le=250, description="The number of daily returns in an epoch.")
+    max_missing: int = Field(2, ge=0, description="The most returns that a symbol may miss in an epoch.")
 
-    states: int = Field(5, ge=2, le=20, description="k: the number of states.")
+    states: int = Field(5, ge=2, le=20, description="The number of market states.")
     starts: int = Field(10, ge=1, le=1000, description="The runs of k-means, of which the best is kept.")
     seed: int = Field(0, ge=0, description="The seed of those runs.")
     least_sd: float = Field(0.05, gt=0, description="The floor under a correlation's SD in its z-score.")
@@ -70,14 +70,16 @@ class EquitySettings(PricedSettings):
         5, ge=1, description="The sessions under its threshold after which turbulence clears."
     )
     turbulence_escalation: float = Field(
-        1.5, gt=1, description="Turbulence escalates at so many times the score that was last told."
+        1.5, gt=1, description="Turbulence escalates at so many times the last notice's score."
     )
     provisional_factor: float = Field(
-        1.25, gt=0, description="Looks during a session must pass so many times the threshold."
+        1.25, gt=0, description="Provisional turbulence must pass so many times the threshold."
     )
 
-    report_max_states: int = Field(8, ge=2, le=20, description="Report: the largest k to get a silhouette.")
-    report_power_map: float = Field(0.5, ge=0, le=5, description="Report: ε in the power map |C|^(1 + ε).")
+    report_max_states: int = Field(8, ge=2, le=20, description="The most states that the report tries.")
+    report_power_map: float = Field(
+        0.5, ge=0, le=5, description="The ε of the report's power map, |C|^(1 + ε)."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -25,8 +25,8 @@ ALERTS = (
         kind="fx",
         intraday=True,
         rule="Turbulence is above the 98% quantile of its daily peaks on the previous 250 counted days. It "
-        "escalates at 1.5 times what was last told, and once if another currency takes the lead. It clears "
-        "after 12 hours.",
+        "escalates at 1.5 times the last notice's score, and once if another currency takes the lead. It "
+        "clears after 12 hours.",
         meaning="In the last hours, currencies moved far more than their usual volatilities and correlations "
         "allow.",
         action="Confirm the move in the named currency on a second source, look for news, and check your "

@@ -11,7 +11,7 @@ ALERTS = (
         "warning",
         kind="xrp",
         rule="ρ₁¹ over its null is under the 5% quantile of the previous 26 Sundays by more than its "
-        "standard error; lower is worse. It escalates at 0.04 under the last value told, and clears after 14 "
+        "standard error; lower is worse. It escalates at 0.04 under the last notice, and clears after 14 "
         "days without a low reading.",
         meaning="The regular wallets have stopped moving together, as when their communities break up.",
         action="Look up the named wallets and the community counts. Treat it as a prompt for research: on "

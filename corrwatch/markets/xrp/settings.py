@@ -56,7 +56,7 @@ class XrpSettings(MarketSettings):
         14, ge=0, description="The days without a low reading that clear the alert."
     )
     alert_escalation: float = Field(
-        0.04, gt=0, description="The alert escalates when ρ₁¹ / null is this far under the last one told."
+        0.04, gt=0, description="The alert escalates when ρ₁¹ / null falls this far since the last notice."
     )
 
     @field_validator("step_days")
