@@ -50,7 +50,7 @@ $(BIN)/python:
 	$(or $(PYTHON),$(error corrwatch needs Python 3.11 or 3.12: name one with PYTHON=)) -m venv .venv
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[crypto]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
