@@ -1,10 +1,9 @@
 """An epoch's correlation matrix, kept as its factor: C = F Fᵀ, where F is N×q and C would be N×N."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from analytics.arrays import Array, Flags, Floats
+from analytics.arrays import Array, Flags, Floats, Indices
 
 # Returns that spread by less are constant but for rounding.
 FLAT = 1e-12
@@ -26,33 +25,78 @@ def factor(epoch: Array, max_missing: int = 2) -> Array:
     """
     missing = np.isnan(epoch)
     filled = np.where(missing, 0.0, epoch).astype(np.float64, copy=False)
-    return _unit_columns(filled, missing.sum(axis=0) <= max_missing).T
+    mean, scale = _means_and_scales(filled, missing.sum(axis=0) <= max_missing)
+    return ((filled - mean) * scale).T
 
 
 def factors(returns: Array, q: int = 20, max_missing: int = 2) -> NDArray[np.float32]:
     """The factor of each sliding epoch: (T, N) returns give (T − q + 1, N, q), in single precision."""
-    stack = np.empty((max(len(returns) - q + 1, 0), returns.shape[1], q), np.float32)
-    if stack.size:
-        missing = np.isnan(returns)
-        epochs = sliding_window_view(np.where(missing, 0.0, returns).astype(np.float64), q, axis=0).mT
+    return SlidingFactors(returns, q, max_missing).stacked()
+
+
+class SlidingFactors:
+    """The stack (n, N, q) of `factors`, of which only what is asked for is made. The whole is q times larger.
+
+    It is indexed by [epochs, symbols]. `chosen` are the epochs that it holds, if not all.
+
+    >>> sliding = SlidingFactors(np.array([[1.0, 3], [2, 2], [4, 2]]), q=2)
+    >>> sliding.shape, sliding.present[1], sliding[1:, :].round(2) + 0
+    ((2, 2, 2), array([ True, False]), array([[[-0.71,  0.71],
+            [ 0.  ,  0.  ]]], dtype=float32))
+    """
+
+    def __init__(self, returns: Array, q: int, max_missing: int = 2, chosen: Indices | None = None) -> None:
+        missing, count = np.isnan(returns), max(len(returns) - q + 1, 0)
+        self._returns = np.where(missing, 0, returns).astype(np.result_type(returns, np.float32), order="C")
+        self._starts = np.arange(count) if chosen is None else chosen
+        self.shape = len(self._starts), returns.shape[1], q
+        self._means, self._scales = np.empty((2, *self.shape[:2]), self._returns.dtype)
         complete = _window_counts(missing, q) <= max_missing
-        step = 1 + _BATCH // stack[0].size
-        for start in range(0, len(stack), step):
-            batch = slice(start, start + step)
-            stack[batch] = _unit_columns(epochs[batch], complete[batch]).mT
-    return stack
+        for batch in self._batches():
+            starts = self._starts[batch]
+            epochs = self._epochs(starts, slice(None)).astype(np.float64, copy=False)
+            self._means[batch], self._scales[batch] = _means_and_scales(epochs, complete[starts])
+        self.present: Flags = self._scales > 0
+
+    def __getitem__(self, index: tuple[slice | Indices, slice | Indices]) -> NDArray[np.float32]:
+        epochs, symbols = index
+        found = self._epochs(self._starts[epochs], symbols)
+        found -= self._means[epochs][:, None, symbols]
+        found *= self._scales[epochs][:, None, symbols]
+        return found.astype(np.float32, copy=False).mT
+
+    def stacked(self) -> NDArray[np.float32]:
+        stack = np.empty(self.shape, np.float32)
+        for batch in self._batches():
+            stack[batch] = self[batch, :]
+        return stack
+
+    def _epochs(self, starts: Indices, symbols: slice | Indices) -> Array:
+        """A copy of their returns, (epochs, q, symbols)."""
+        return self._returns[:, symbols].take(starts[:, None] + np.arange(self.shape[2]), axis=0)
+
+    def _batches(self) -> list[slice]:
+        epochs, symbols, q = self.shape
+        step = 1 + _BATCH // max(symbols * q, 1)
+        return [slice(start, start + step) for start in range(0, epochs, step)]
 
 
-def _unit_columns(epochs: Floats, wanted: Flags) -> Floats:
-    """Each column of (..., q, N), centred and scaled to unit length; 0 if it is constant or not `wanted`."""
-    centred: Floats = epochs - epochs.mean(axis=-2, keepdims=True)
+Stack = Array | SlidingFactors
+"""The factors of n epochs, (n, N, q)."""
+
+
+def _means_and_scales(epochs: Floats, wanted: Flags) -> tuple[Floats, Floats]:
+    """What gives each column of (..., q, N) a mean of 0 and unit length; 0 if constant or not `wanted`."""
+    mean = epochs.mean(axis=-2)
+    centred = epochs - mean[..., None, :]
     length = np.sqrt(np.einsum("...ti,...ti->...i", centred, centred))
-    centred *= np.divide(1.0, length, out=np.zeros_like(length), where=wanted & (length > FLAT))[..., None, :]
-    return centred
+    return mean, np.divide(1.0, length, out=np.zeros_like(length), where=wanted & (length > FLAT))
 
 
-def present(f: Array) -> Flags:
+def present(f: Stack) -> Flags:
     """The symbols that take part in one factor (N, q), or in each of a stack (n, N, q)."""
+    if isinstance(f, SlidingFactors):
+        return f.present
     return np.asarray(np.einsum("...t,...t->...", f, f) > 0)
 
 

@@ -38,6 +38,17 @@ def squared_distances(gram: Array, points: Indices | slice = slice(None)) -> Arr
     return np.maximum(lengths[points, None] - 2 * gram[points] + lengths, 0)
 
 
+def centre_distances(gram: Array, labels: Indices, k: int) -> Array:
+    """(k, n): the squared distance from each cluster's centre to every point."""
+    inside = members(labels, k)
+    return _from_centres(gram.diagonal(), inside, (inside @ gram).astype(np.float64))
+
+
+def _from_centres(lengths: Array, inside: Array, sums: Array) -> Array:
+    sizes = inside.sum(axis=1, keepdims=True, dtype=np.float64)
+    return lengths - 2 * sums / sizes + (sums * inside).sum(axis=1, keepdims=True) / sizes**2
+
+
 def assign(distances: Array) -> Indices:
     """The nearest of k centres, from (k, n) distances. A centre that nobody wants takes the worst fit."""
     k = len(distances)
@@ -59,11 +70,10 @@ def _seeded(gram: Array, k: int, random: np.random.Generator) -> Indices:
 
 
 def _lloyd(gram: Array, labels: Indices, k: int) -> tuple[Indices, float]:
-    inside = members(labels, k)
+    inside, lengths = members(labels, k), gram.diagonal().astype(np.float64)
     sums = (inside @ gram).astype(np.float64)
     for _ in range(_MAX_ROUNDS):
-        sizes = inside.sum(axis=1, keepdims=True, dtype=np.float64)
-        distances = gram.diagonal() - 2 * sums / sizes + (sums * inside).sum(axis=1, keepdims=True) / sizes**2
+        distances = _from_centres(lengths, inside, sums)
         before, labels = labels, assign(distances)
         moved = np.flatnonzero(labels != before)
         if not moved.size:

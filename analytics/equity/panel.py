@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.arrays import Array, Flags, Indices
-from analytics.equity.epochs import factors, presence
+from analytics.equity.epochs import SlidingFactors, presence
 from analytics.equity.states import MIN_SYMBOLS
 
 
@@ -25,7 +25,7 @@ class EpochPanel:
     """(N,): the chosen columns of the returns."""
     ends: Indices
     """(n,): the row of the returns at which each epoch ends."""
-    factors: Array
+    factors: SlidingFactors
     """(n, N, q)."""
 
 
@@ -41,9 +41,8 @@ def panel(returns: Array, names: Sequence[str], selection: Selection = Selection
     q, max_missing = selection.q, selection.max_missing
     here = presence(returns, q, max_missing)
     columns = choose_symbols(here[here.sum(axis=1) >= MIN_SYMBOLS], names, selection.coverage, selection.most)
-    usable = here[:, columns].sum(axis=1) >= MIN_SYMBOLS
-    stack = factors(returns[:, columns], q, max_missing)
-    return EpochPanel(columns, np.flatnonzero(usable) + q - 1, stack if usable.all() else stack[usable])
+    usable = np.flatnonzero(here[:, columns].sum(axis=1) >= MIN_SYMBOLS)
+    return EpochPanel(columns, usable + q - 1, SlidingFactors(returns[:, columns], q, max_missing, usable))
 
 
 def choose_symbols(here: Flags, names: Sequence[str], coverage: float = 0.95, most: int = 600) -> Indices:

@@ -103,4 +103,4 @@ def epochs(returns: ReturnHistory, settings: EquitySettings, start: When = None)
     values, dates = returns.values[first:], returns.dates[first:]
     chosen = panel(values, returns.symbols, selection(settings))
     symbols = tuple(returns.symbols[column] for column in chosen.columns)
-    return Epochs(dates[chosen.ends], symbols, chosen.factors, values[:, chosen.columns])
+    return Epochs(dates[chosen.ends], symbols, chosen.factors.stacked(), values[:, chosen.columns])
