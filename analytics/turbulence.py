@@ -14,11 +14,14 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from analytics.arrays import Floats
 
 TRACE_SHARE = 0.95
 MOST_COMPONENTS = 10
+_LANCZOS_FROM = 200
+"""From this size on, iterating for a few eigenpairs is quicker than reducing the whole matrix."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,11 @@ class Components:
             raise ValueError(
                 f"a baseline needs returns that are not all 0; its moments have a trace of {trace}"
             )
-        rising, vectors = eigh(moments, subset_by_index=(max(size - MOST_COMPONENTS, 0), size - 1))
+        if size < _LANCZOS_FROM:
+            rising, vectors = eigh(moments, subset_by_index=(max(size - MOST_COMPONENTS, 0), size - 1))
+        else:
+            product = LinearOperator(moments.shape, moments.dot, dtype=moments.dtype)
+            rising, vectors = eigsh(product, MOST_COMPONENTS, which="LA", tol=1e-9, rng=0)
         eigenvalues = rising[::-1]
         k = np.searchsorted(eigenvalues.cumsum(), TRACE_SHARE * trace) + 1
         return cls(eigenvalues[:k], vectors[:, ::-1][:, :k])
@@ -70,8 +77,8 @@ class Components:
         days, instruments = baseline.shape
         if instruments <= days:
             return cls.of_moments(baseline.T @ baseline / days)
-        gram = cls.of_moments(baseline @ baseline.T / days)
-        return cls(gram.eigenvalues, baseline.T @ gram.vectors / np.sqrt(days * gram.eigenvalues))
+        gram = cls.of_moments(baseline @ baseline.T)
+        return cls(gram.eigenvalues / days, (gram.vectors.T @ baseline).T / np.sqrt(gram.eigenvalues))
 
     def terms(self, z: Floats) -> Floats:
         """Each component's term of d², (u·z)² / (kλ): (k,) or (rows, k)."""

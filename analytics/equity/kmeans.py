@@ -46,7 +46,7 @@ def centre_distances(gram: Array, labels: Indices, k: int) -> Array:
 
 def _from_centres(lengths: Array, inside: Array, sums: Array) -> Array:
     sizes = inside.sum(axis=1, keepdims=True, dtype=np.float64)
-    return lengths - 2 * sums / sizes + (sums * inside).sum(axis=1, keepdims=True) / sizes**2
+    return np.asarray(lengths - 2 * sums / sizes + (sums * inside).sum(axis=1, keepdims=True) / sizes**2)
 
 
 def assign(distances: Array) -> Indices:

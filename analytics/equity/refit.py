@@ -22,6 +22,11 @@ class Refit:
     clustering: Clustering
     min_epochs: int
 
+    @property
+    def may_fit(self) -> bool:
+        """If not, it is not worth starting a process for."""
+        return len(self.returns) >= self.min_epochs
+
 
 def refit(job: Refit) -> tuple[Indices, StateModel] | None:
     """The columns that the model covers, and the model; None if there are too few epochs, or none differ."""

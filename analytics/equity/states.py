@@ -20,7 +20,7 @@ from analytics.equity.pairs import Distances, PairSums, all_pairs, triangles
 
 MIN_SYMBOLS = 3
 SAMPLED_PAIRS = 8192
-# The sample misjudges a squared distance, or the gap between two, by well under these shares of it.
+# The sample misjudges a squared distance, or the gap between two, by under these shares of it.
 _DISTANCE_ERROR, _GAP_ERROR = 0.12, 0.06
 _MIRRORED_ROWS = 24
 
@@ -105,8 +105,9 @@ def fit_states(factors: Stack, clustering: Clustering = Clustering()) -> StateMo
     sums = PairSums.of(factors, here, found, clustering.k)
     centres, weights = sums.centres(), sums.weights(clustering.least_sd)
 
-    squares = centre_distances(gram, found, clustering.k).T
-    checked = _in_doubt(squares, symbols / here.shape[1], clustering.novelty_quantile)
+    squares = np.maximum(centre_distances(gram, found, clustering.k).T, 0)
+    errors = _absence_errors(squares, gram.diagonal(), found, 1 - _pairs(symbols) / len(weights))
+    checked = _in_doubt(squares, errors, clustering.novelty_quantile)
     squares[checked] = Distances(centres, weights).squared(factors, here, np.flatnonzero(checked))
     order = np.argsort(centres.mean(axis=1), kind="stable")
     nearest = squares.min(axis=1)
@@ -122,18 +123,24 @@ def fit_states(factors: Stack, clustering: Clustering = Clustering()) -> StateMo
     )
 
 
-def _in_doubt(squares: Array, presence: Array, quantile: float) -> Flags:
-    """The epochs whose nearest state, or whose side of the quantile, all pairs might give otherwise.
+def _absence_errors(squares: Array, lengths: Array, found: Indices, absent: Array) -> Array:
+    """(n, k): about the most by which absent pairs can change the sample's squared distances.
 
-    `squares` (n, k) are the sample's distances. It takes an absent pair to be at its mean and does not leave
-    it out, so it cannot judge an epoch whose `presence`, the share of the symbols, is low.
+    The sample has them at their mean, in the epoch and so in its centre, where they should be left out.
+    `lengths` are the epochs' squared ones, and `absent` is each one's share of the pairs.
     """
-    nearest, *others = np.sort(squares, axis=1).T
-    doubted: Flags = presence < 1 - _GAP_ERROR
-    if others:
-        doubted |= others[0] <= (1 + _GAP_ERROR) * nearest
-    high = np.quantile(np.where(doubted, 0, nearest), quantile, method="lower")
-    return doubted | (nearest >= (1 - _DISTANCE_ERROR) * high)
+    sizes = np.bincount(found)
+    centre_lengths = np.bincount(found, lengths - squares[np.arange(len(found)), found]) / sizes
+    shares = absent[:, None] + np.bincount(found, absent) / sizes
+    return np.asarray(shares * (lengths[:, None] + centre_lengths))
+
+
+def _in_doubt(squares: Array, errors: Array, quantile: float) -> Flags:
+    """The epochs whose nearest state, or whose side of the quantile, all pairs might give otherwise."""
+    least, most = np.maximum(squares - errors, 0), (squares + errors).min(axis=1)
+    is_contested = (least <= (1 + _GAP_ERROR) * most[:, None]).sum(axis=1) > 1
+    is_far = (1 + _DISTANCE_ERROR) * most >= np.quantile(least.min(axis=1), quantile, method="lower")
+    return np.asarray(is_contested | is_far)
 
 
 def sampled_gram(

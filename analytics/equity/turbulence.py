@@ -36,16 +36,17 @@ def turbulence(baseline: Floats, today: Floats) -> SessionTurbulence | None:
     (4.0, 1.0, array([5.33, 5.33, 5.33,  nan]))
     """
     missing = np.isnan(baseline)
-    filled = np.where(missing, 0.0, baseline)
+    filled = baseline.astype(np.float64, order="C")
+    filled[missing] = 0
     scale = np.sqrt(np.einsum("ti,ti->i", filled, filled) / len(baseline))
-    presence = 1 - missing.sum(axis=0) / len(baseline)
+    presence = 1 - missing.sum(axis=0, dtype=np.int32) / len(baseline)
     known = (presence >= LEAST_PRESENCE) & (scale > FLAT)
     counts = known & ~np.isnan(today)
     if counts.sum() < max(MIN_SYMBOLS, known.sum() / 2):
         return None
-    standardised = filled.compress(counts, axis=1)
-    standardised /= scale[counts]
-    usual, z = Components.of_baseline(standardised), today[counts] / scale[counts]
-    parts = np.full(len(today), np.nan)
-    parts[counts] = usual.parts(z)
+    # A column of zeros changes nothing, and is cheaper than a copy without it.
+    inverse = np.divide(1, scale, out=np.zeros_like(scale), where=counts)
+    filled *= inverse
+    usual, z = Components.of_baseline(filled), np.where(counts, today * inverse, 0)
+    parts = np.where(counts, usual.parts(z), np.nan)
     return SessionTurbulence(float(np.sqrt(usual.squared_distance(z))), float(usual.first_share(z)), parts)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 from corrwatch.adoption import advice
 from corrwatch.archive.alerts import Logged
@@ -31,6 +32,7 @@ class Concern(StrEnum):
     ALERT = "alert"
     STRESS = "stress"
     DATA = "check the data"
+    BACKLOG = "catching up"
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def watch_card(
     findings = [
         *_blindness(view, watch, alerts),
         *_standing(view, watch, current, history, alerts),
-        *(Finding(Concern.DATA, "warning", doubt) for doubt in _doubts(view, watch, current)),
+        *_doubts(view, watch, current),
     ]
     findings.sort(key=lambda one: one.rank)
     scored = [
@@ -182,18 +184,18 @@ def _standing(
         yield Finding(Concern.STRESS, "warning", text, "" if since is None else str(to_date(since)))
 
 
-def _doubts(view: ServiceView, watch: Watch, current: Current) -> Iterator[str]:
+def _doubts(view: ServiceView, watch: Watch, current: Current) -> Iterator[Finding]:
     """What weakens a watch's silence before it is blind, or while it is not armed."""
     status, market = view.watches[watch.name], view.markets[watch.market.name]
+    doubt = partial(Finding, Concern.DATA, "warning")
     if not status.readiness or status.readiness.state is not State.BLIND:
         if status.failure:
-            yield "Measuring fails; the service's log says why."
+            yield doubt("Measuring fails; the service's log says why.")
         elif market.trouble or market.lag is None:
             remedy = "" if market.broker_up else " Start it, or set CORRWATCH_KAFKA__BROKERS."
-            yield (market.trouble or "The broker does not answer.") + remedy
+            yield doubt((market.trouble or "The broker does not answer.") + remedy)
         if (waiting := status.waiting_periods()) >= _DAYS_BEHIND:
-            yield f"{waiting:,} days are still to be measured."
+            yield Finding(Concern.BACKLOG, "waiting", f"{waiting:,} days are still to be measured.")
         elif current.latest and not view.replay and time.time_ns() - current.latest.until > STALE_AFTER:
-            yield f"The newest reading is of {to_date(current.latest.day)}."
-    yield from switched_off(watch)
-    yield from advice(view.archive, watch)
+            yield doubt(f"The newest reading is of {to_date(current.latest.day)}.")
+    yield from map(doubt, (*switched_off(watch), *advice(view.archive, watch)))

@@ -62,8 +62,11 @@ def _verdict(cards: Sequence[WatchCard], service: Sequence[Finding]) -> Verdict:
         parts.append(f"{_named(blind, cards)} {'is' if len(blind) == 1 else 'are'} blind")
     if parts:
         return Verdict(tone, "; ".join(parts))
-    if any(card.findings for card in cards):
+    if any(card.has(Concern.DATA) for card in cards):
         return Verdict(tone, "No alert, but check the data")
+    if behind := [card for card in cards if card.has(Concern.BACKLOG)]:
+        verb = "is" if len(behind) == 1 else "are"
+        return Verdict(tone, f"No alert so far; {_named(behind, cards)} {verb} catching up")
     if unarmed := [card for card in cards if not card.is_armed]:
         if len(unarmed) == len(cards):
             return Verdict(tone, "Warming up" if any(card.current.needs for card in cards) else "No data yet")

@@ -40,6 +40,14 @@ def test_distance_parts_and_first_share_are_the_literal_sums(days, instruments, 
         assert usual.squared_distance(baseline).mean() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("rank", [1, 4, 30, 300])
+def test_a_wide_baseline_gives_the_literal_sums_and_the_same_bits_each_time(rank):
+    baseline, (z,) = np.split(market(251, rank, 1) @ market(rank, 300, 0, seed=1), [250])
+    parts, again = (Components.of_baseline(baseline).parts(z) for _ in range(2))
+    assert parts == pytest.approx(literal_terms(baseline, z).sum(axis=0), abs=1e-8)
+    assert (parts == again).all()
+
+
 def test_with_every_component_it_is_the_mahalanobis_distance():
     baseline, (z,) = np.split(market(201, 5, 0.5), [200])
     textbook = mahalanobis(z, np.zeros(5), np.linalg.inv(baseline.T @ baseline / 200))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -13,13 +12,11 @@ from analytics.arrays import Array
 from analytics.equity.epochs import correlations
 from analytics.equity.panel import panel
 from analytics.equity.states import MIN_SYMBOLS
-from connectors.decoding.equity import reduce
-from connectors.decoding.restatements import in_force
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
-from corrwatch.markets.equity.closes import NO_SESSION, Session, Symbols, note
-from corrwatch.markets.equity.method import limits, selection
-from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, first_return
+from corrwatch.markets.equity.closes import Symbols, note
+from corrwatch.markets.equity.method import selection
+from corrwatch.markets.equity.returns import DatedReturns, ReturnHistory, first_return, returns_from_facts
 from corrwatch.markets.equity.schedule import Exchange
 from corrwatch.markets.equity.settings import EquitySettings
 from corrwatch.markets.stored import When, day_range, finished_days, opened_watch
@@ -84,15 +81,10 @@ def read_returns(
     first = exchange.earlier(first, lead)
     known: list[DatedReturns] = []
     notes = []
-    before, basket = NO_SESSION, settings.basket
-    read = lru_cache(maxsize=3)(partial(archive.facts.read, reduce=reduce))
-    for day in finished_days(archive, exchange.earlier(first), last):
-        session = Session.of(in_force(day, read(day), read, settings.exchange), basket)
-        follows = known and known[-1].day == exchange.earlier(day)
-        returns, doubts = session.returns(before if follows else NO_SESSION, limits(settings))
-        known.append(DatedReturns(day, session.symbols, returns))
-        notes += [(day, note(session.symbols[doubt.symbol], doubt)) for doubt in doubts if day >= first]
-        before = session
+    days_read = finished_days(archive, exchange.earlier(first), last)
+    for one, doubts in returns_from_facts(archive.facts, settings, days_read):
+        known.append(one)
+        notes += [(one.day, note(one.symbols[doubt.symbol], doubt)) for doubt in doubts if one.day >= first]
     begun = first_return(known)
     days = np.empty(0, np.int32) if begun is None else exchange.days(max(first, begun), known[-1].day)
     return ReturnHistory.of(known, days), notes

@@ -37,7 +37,7 @@ class EquityMonitor:
     def __init__(self, settings: EquitySettings, archive: WatchArchive, pool_map: Map) -> None:
         self._settings, self._basket, self._records = settings, settings.basket, archive.records
         self._exchange, self._sectors = Exchange(settings.exchange), read_sectors(settings.sectors)
-        self._models = Models(settings, archive.cache, pool_map)
+        self._models = Models(settings, archive, pool_map)
         self._states, self._scores = EpochStates(settings, self._sectors), TurbulenceScores(settings)
         self._risk = BasketRisk(settings)
         self._rules = AlertRules(settings, self._scores)

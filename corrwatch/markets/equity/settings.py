@@ -2,13 +2,13 @@
 
 from typing import Any, Self
 
-from pydantic import Field, FilePath, model_validator
+from pydantic import Field, FilePath, field_validator, model_validator
 
 from corrwatch.settings.market import PricedSettings
 
 
 class EquitySettings(PricedSettings):
-    method_version = 2
+    method_version = 3
     instruments, least_basket = "symbols", 3
     calendar_fields = ("exchange",)
     judging = (
@@ -80,6 +80,16 @@ class EquitySettings(PricedSettings):
     report_power_map: float = Field(
         0.5, ge=0, le=5, description="The ε of the report's power map, |C|^(1 + ε)."
     )
+
+    @field_validator("exchange")
+    @classmethod
+    def _known(cls, exchange: str) -> str:
+        if exchange != cls.model_fields["exchange"].default:  # The library takes a while to load.
+            from exchange_calendars import get_calendar_names
+
+            if exchange not in get_calendar_names():
+                raise ValueError(f"{exchange!r} is not a code of exchange_calendars, such as XNYS or XLON")
+        return exchange
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

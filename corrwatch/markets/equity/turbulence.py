@@ -38,7 +38,7 @@ class TurbulenceScores:
             return None
         history = self._baseline_before(record.day, earlier)
         baseline = align(history.values.T, history.symbols, record.names).T
-        return turbulence(np.ascontiguousarray(baseline), record.arrays["returns"])
+        return turbulence(baseline, record.arrays["returns"])
 
     def has_baseline(self, day: int, earlier: Sequence[Record]) -> bool:
         return self.sessions_before(day, earlier) >= self._settings.turbulence_sessions
@@ -74,7 +74,10 @@ class TurbulenceScores:
     def _baseline_before(self, day: int, earlier: Sequence[Record]) -> ReturnHistory:
         first = self._exchange.earlier(day, self._settings.turbulence_sessions)
         days = self._exchange.days(first, day - 1)
-        if (start := _position_after(self._baseline_to, earlier)) is None:
+        # A session that comes after the one that follows it finds the baseline too far on.
+        if (start := _position_after(self._baseline_to, earlier)) is None or days[-1] < self._baseline.days[
+            -1
+        ]:
             self._baseline = ReturnHistory.of([*map(DatedReturns.of, between(earlier, first, day))], days)
         else:
             self._baseline = self._baseline.moved_on([*map(DatedReturns.of, earlier[start:])], days)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.cluster import KMeans
 
-from analytics.equity.epochs import factor, factors, mean_correlation, presence, present
+from analytics.equity.epochs import SlidingFactors, factor, factors, mean_correlation, presence, present
 from analytics.equity.kmeans import kmeans
 from analytics.equity.panel import choose_symbols
 from analytics.equity.spectrum import spectrum
@@ -102,6 +102,22 @@ def test_a_pair_counts_only_where_both_symbols_are_present():
     assert [place.state for place in placed] == model.labels.tolist()
     novelty = distances / np.quantile(distances, 0.99)
     np.testing.assert_allclose([place.novelty for place in placed], novelty, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("listed_late", [0, 4, 30])
+def test_a_fit_on_sampled_pairs_places_its_epochs_as_all_pairs_do(seed, listed_late):
+    returns = market(320, 200, seed)
+    returns[:60, :listed_late] = returns[200:205, 50] = np.nan
+    points = triangles(returns)
+
+    model = fit_states(SlidingFactors(returns, 20), Clustering(k=6))
+
+    weights, known = np.maximum(np.nanstd(points, axis=0), 0.05) ** -2, np.isfinite(points).sum(axis=1)
+    squares = np.transpose([np.nan_to_num(points - centre) ** 2 @ weights for centre in model.centres])
+    assert model.labels.tolist() == (squares.argmin(axis=1) + 1).tolist()
+    assert model.inertia == pytest.approx(squares.min(axis=1).sum(), rel=1e-4)
+    assert model.far == pytest.approx(np.quantile(np.sqrt(squares.min(axis=1) / known), 0.99), rel=1e-4)
 
 
 def test_the_most_complete_symbols_are_chosen():

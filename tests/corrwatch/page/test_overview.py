@@ -97,7 +97,7 @@ def test_blindness_is_told_beside_alerts_with_its_present_cause(view):
     [
         ({"lag": None}, {}, {}, "The broker does not answer"),
         ({}, {"failure": ZeroDivisionError()}, {}, "Measuring fails"),
-        ({}, {"waiting_periods": lambda: 40}, {}, "40 days are still to be measured"),
+        ({"lag": None}, {"waiting_periods": lambda: 40}, {}, "40 days are still to be measured"),
         ({}, {}, {"fx": {"include": ["EUR/USD", "EUR/PLN"]}}, "names EUR/PLN, for which fx has no facts"),
         ({}, {}, {"replay": False}, "The newest reading is of 2020-03-27"),
         ({}, {}, {"alerts": {"severity": {"fx_anomaly": "off"}}}, "fx_anomaly is switched off"),
@@ -110,6 +110,15 @@ def test_silence_that_cannot_be_trusted_is_not_shown_as_calm(view, market, watch
     vars(view.watches["fx"]).update(watch)
     assert verdict(view) == ("warning", "No alert, but check the data")
     assert reason in get(view).text
+
+
+def test_a_backlog_is_neither_calm_nor_a_fault_of_the_data(view):
+    view.watches["fx"].waiting_periods = lambda: 40
+    assert verdict(view) == ("waiting", "No alert so far; FX is catching up")
+    for path in ("/", "/watch/fx"):
+        text = get(view, path).text
+        assert "40 days are still to be measured" in text and "check the data" not in text.lower()
+    assert not is_green_anywhere(view)
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)

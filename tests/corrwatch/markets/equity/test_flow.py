@@ -1,21 +1,28 @@
 """The simulated market through the real flows, as it is and with a feed's accidents."""
 
+from dataclasses import replace
 from datetime import date
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 import pytest
 
+from analytics.equity.refit import refit
 from connectors.decoding.equity import PriceKind
+from connectors.errors import InputError
 from connectors.simulator.equity import SECTORS
 from corrwatch.clock import HOUR, to_day
 from corrwatch.markets import book
 from corrwatch.markets.equity.metrics import PRESENTATION
+from corrwatch.markets.equity.models import Models
 from corrwatch.markets.equity.monitor import EquityMonitor
-from corrwatch.markets.equity.schedule import schedule
+from corrwatch.markets.equity.schedule import quarter_start, schedule
+from corrwatch.markets.equity.turbulence import TurbulenceScores
 from corrwatch.records import DayFacts, Period
 from flows.equity import FACTS
+from tests.support.simulated import settings_for
 
 CALM = date(2022, 6, 1)
 
@@ -184,6 +191,59 @@ def test_a_restart_refits_nothing_and_a_lost_cache_refits_the_same(simulated, ar
     assert measure_again(simulated, archive, day, no_refit).reading == simulated.readings[day]
     monkeypatch.setattr(archive.cache, "get", lambda *_: None)
     assert measure_again(simulated, archive, day, map).reading == simulated.readings[day]
+
+
+def models_of_a_backlog(simulated, archive, monkeypatch, alter=lambda record: record):
+    """As if no model was fitted and every day waited: each quarter's digest, and the jobs of each `map`."""
+    records, calls = [*map(alter, archive.records.before(to_day(date.max), -1))], []
+    monkeypatch.setattr(archive.cache, "get", lambda *_: None)
+    days = [record.day for record in records]
+    monkeypatch.setattr(archive.worklist, "waiting", lambda first: [(day, 0) for day in days if day >= first])
+
+    def eager_map(work, jobs):
+        calls.append(jobs := list(jobs))
+        return map(work, jobs)
+
+    models = Models(simulated.settings, archive, eager_map)
+    firsts = [days.index(min(group)) for _, group in groupby(days, quarter_start)]
+    found = [models.in_force(days[first], records[:first]) for first in firsts]
+    stored = [records[first].arrays["model"].item() for first in firsts]
+    return found, stored, calls
+
+
+def test_a_backlog_s_refits_run_ahead_from_the_facts_and_each_runs_once(simulated, archive, monkeypatch):
+    found, stored, calls = models_of_a_backlog(simulated, archive, monkeypatch)
+    assert [one.digest for one in found] == stored
+    assert [*map(len, calls)] == [4]
+
+
+def test_a_refit_that_ran_ahead_on_other_returns_does_not_count(simulated, archive, monkeypatch):
+    def corrected(record):
+        returns = -record.arrays["returns"] if record.day == to_day(CALM) else record.arrays["returns"]
+        return replace(record, arrays=record.arrays | {"returns": returns})
+
+    found, stored, calls = models_of_a_backlog(simulated, archive, monkeypatch, corrected)
+    assert [one.digest == digest for one, digest in zip(found, stored, strict=True)][-3:] == [
+        True,
+        False,
+        False,
+    ]
+    assert [*map(len, calls)] == [4, 2]
+    np.testing.assert_array_equal(found[-2].model.states.centres, refit(calls[1][0])[1].centres)
+
+
+def test_a_session_that_comes_after_the_next_one_has_its_own_baseline(simulated, archive):
+    earlier = archive.records.before(to_day(CALM) + 2, 400)
+    late, last = earlier[-2:]
+    scores = TurbulenceScores(simulated.settings)
+    scores.of(last, earlier[:-2])
+    assert scores.of(late, earlier[:-2]).score == late.reading.values["turbulence"]
+    assert scores.of(last, earlier[:-1]).score == last.reading.values["turbulence"]
+
+
+def test_an_unknown_exchange_is_refused_with_the_settings(tmp_path):
+    with pytest.raises(InputError, match=r"markets\.moon\.exchange: 'MOON' is not a code"):
+        settings_for(tmp_path, markets={"moon": {"kind": "equity", "exchange": "MOON"}})
 
 
 @pytest.mark.parametrize(
