@@ -22,9 +22,10 @@ QUICK: dict[str, dict[str, int]] = {
     "live": {"bars": 5, "idle_seconds": 10},
     "files": {"ticks": 2_000_000},
     "fx": {},
-    "equity": {"symbols": 100, "count": 500},
+    "equity": {"symbols": 100, "sessions": 600},
     "xrp": {"shrink": 20},
-    "wide": {"times_usual": 2},
+    "decades": {"years": 5, "symbols": 60},
+    "growth": {"times_usual": 2},
 }
 """The modules, in the table's order, each with the arguments of its `rows` for a quick run."""
 

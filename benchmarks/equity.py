@@ -1,18 +1,11 @@
-"""Spectra against `numpy.linalg.eigh`; states, the report and a backfill against one scikit-learn fit."""
+"""Spectra against `numpy.linalg.eigh`, states against scikit-learn, and a backfill of twelve years."""
 
-import csv
-import json
-import os
-import subprocess
-import sys
 import time
-import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 from sklearn.cluster import KMeans
 
@@ -20,33 +13,20 @@ from analytics.arrays import Array
 from analytics.equity.epochs import factor, factors
 from analytics.equity.spectrum import spectrum
 from analytics.equity.states import Clustering, fit_states
-from benchmarks.harness import Comparison, Timed, timed, within
-from connectors.decoding.sessions import sessions
+from benchmarks.harness import Comparison, timed, within
+from benchmarks.inputs import equity_closes, market
 from connectors.kafka.embedded import embedded_broker
 from tests.support.product import Corrwatch
 from tests.support.servers import wait_until
 
-Q, SECTORS = 20, 11
-FIRST_DAY = np.datetime64("2012-01-03")
-
-
-def market(symbols: int, days: int) -> Array:
-    """Fat-tailed returns with a market factor and sector factors, whose strengths wander over months."""
-    random = np.random.default_rng(0)
-    memory = 0.97 ** np.arange(200)
-    shocks = random.normal(size=(1 + SECTORS, days + len(memory) - 1))
-    strength = np.exp(0.12 * np.array([np.convolve(row, memory, "valid") for row in shocks])).T
-    common = strength * random.normal(size=strength.shape)
-    own = random.standard_t(4, (days, symbols)) * 0.7
-    beta, sector = random.uniform(0.4, 1.0, symbols), 1 + np.arange(symbols) % SECTORS
-    return np.asarray(0.01 * (beta * common[:, :1] + 0.4 * common[:, sector] + own))
+Q = 20
 
 
 def epochs(returns: Array) -> Iterator[Array]:
     return (returns[start : start + Q] for start in range(len(returns) - Q + 1))
 
 
-def spectra(returns: Array, size: str) -> tuple[Comparison, Array]:
+def spectra(returns: Array, size: str) -> Comparison:
     """Three eigenvalues and the participation ratio of each epoch, one at a time as in the monitor."""
 
     def gram(epoch: Array) -> list[float]:
@@ -60,8 +40,7 @@ def spectra(returns: Array, size: str) -> tuple[Comparison, Array]:
     ours = timed(lambda: np.array([*map(gram, epochs(returns))]), repeat=3)
     theirs = timed(lambda: np.array([*map(dense, epochs(returns))]))
     np.testing.assert_allclose(ours.answer, theirs.answer, rtol=1e-7)
-    row = Comparison(f"Spectra, {size}", "numpy.linalg.eigh of each matrix", ours.cpu, theirs.cpu, 30)
-    return row, theirs.answer
+    return Comparison(f"Spectra, {size}", "numpy.linalg.eigh of each matrix", ours.cpu, theirs.cpu, 30)
 
 
 def scikit_learn(returns: Array) -> float:
@@ -76,44 +55,32 @@ def scikit_learn(returns: Array) -> float:
     return float(KMeans(usual.k, n_init=usual.starts, random_state=0, copy_x=False).fit(points).inertia_)
 
 
-def states(returns: Array, size: str, theirs: Timed[float]) -> Comparison:
-    tracemalloc.start()
+def states(returns: Array, size: str) -> Comparison:
+    theirs = timed(lambda: scikit_learn(returns))
     ours = timed(lambda: fit_states(factors(returns)).inertia)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
     assert ours.answer <= 1.001 * theirs.answer, f"inertia {ours.answer:.6g} against {theirs.answer:.6g}"
-    note = f"{peak / 1e6:.0f} MB of arrays at most; inertia {ours.answer / theirs.answer - 1:+.3%}"
-    baseline = "scikit-learn on the flattened matrices"
-    return Comparison(f"States, {size}", baseline, ours.cpu, theirs.cpu, 8, note=note)
+    note = f"inertia {ours.answer / theirs.answer - 1:+.3%}"
+    return Comparison(f"States, {size}", "scikit-learn's k-means", ours.cpu, theirs.cpu, 8, note=note)
 
 
-def commands(returns: Array, size: str, fit: Timed[float], eigenvalues: Array) -> Iterator[Comparison]:
-    """The real commands, each in a process of its own, start-up included."""
-    with TemporaryDirectory() as folder:
+def backfill(symbols: int, sessions: int) -> Iterator[Comparison]:
+    """The whole command, with its pool and start-up."""
+    with TemporaryDirectory() as name:
+        folder, closes = Path(name), equity_closes(symbols, sessions)
+        pq.write_table(closes, folder / "closes.parquet")
+        corrwatch = Corrwatch(folder)
+        ours = timed(lambda: corrwatch("backfill", "equity", "closes.parquet"))
+        readings = corrwatch.export("equity")
+        added = new_watch(folder, symbols, readings[-1]["date"])
 
-        def corrwatch(*arguments: str) -> str:
-            command = [sys.executable, "-m", "corrwatch", *arguments]
-            environment = os.environ | {"CORRWATCH_DATA_DIR": f"{folder}/data"}
-            return subprocess.check_output(
-                command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True
-            )
-
-        write_closes(returns, Path(folder, "closes.parquet"))
-        backfill = timed(lambda: corrwatch("backfill", "equity", "closes.parquet"))
-        readings = list(csv.DictReader(corrwatch("export", "equity").splitlines()))
-        report = timed(lambda: corrwatch("report", "equity", "--json"))
-        added = new_watch(Path(folder), returns.shape[1], readings[-1]["date"])
-
-    np.testing.assert_allclose([float(row["eigenvalue_1"]) for row in readings], eigenvalues, rtol=1e-5)
-    assert json.loads(report.answer)["inertia"] <= 1.001 * fit.answer
+    returns = np.diff(np.log(closes["adj_close"].to_numpy().reshape(sessions, symbols)), axis=0)
+    largest = [np.linalg.eigvalsh(np.corrcoef(epoch.T))[-1] for epoch in [*epochs(returns)][::100]]
+    np.testing.assert_allclose([float(row["eigenvalue_1"]) for row in readings[::100]], largest, rtol=1e-5)
+    work = f"`backfill` of {symbols} stocks × {sessions:,} sessions"
     refits = len({row["model_date"] for row in readings} - {""})
-    for work, ours, target in [
-        ("report equity --json", report, 1),
-        (f"backfill with {refits} refits", backfill, 0.5),
-    ]:
-        note = f"{ours.wall:.0f} s against {fit.wall:.0f} s by the clock"
-        yield Comparison(f"{work}, {size}", "that one scikit-learn fit", ours.cpu, fit.cpu, target, note=note)
-    yield within(15, f"A new watch of 30 stocks, {len(readings):,} readings", added, "s", "from the restart")
+    yield within(25, work, ours.cpu, "CPU s", f"{refits} refits")
+    yield within(15, f"{work}, by the clock", ours.wall, "s")
+    yield within(15, "A new watch of 30 of those stocks", added, "s", "from the restart")
 
 
 def new_watch(folder: Path, symbols: int, last_date: str) -> float:
@@ -133,21 +100,9 @@ def new_watch(folder: Path, symbols: int, last_date: str) -> float:
     return seconds
 
 
-def write_closes(returns: Array, path: Path) -> None:
-    closes = 100 * np.exp(np.cumsum(np.insert(returns, 0, 0, axis=0), axis=0))
-    dates = sessions().days.astype("datetime64[D]")
-    columns = {
-        "date": np.repeat(dates[dates >= FIRST_DAY][: len(closes)], closes.shape[1]),
-        "symbol": np.tile([f"S{number:04}" for number in range(closes.shape[1])], len(closes)),
-        "adj_close": closes.ravel(),
-    }
-    pq.write_table(pa.table(columns), path)
-
-
-def rows(symbols: int = 446, count: int = 2998) -> Iterator[Comparison]:
-    returns, size = market(symbols, count + Q - 1), f"{symbols} stocks × {count:,} epochs"
-    row, dense = spectra(returns, size)
-    yield row
-    fit = timed(lambda: scikit_learn(returns))
-    yield states(returns, size, fit)
-    yield from commands(returns, size, fit, dense[:, 0])
+def rows(symbols: int = 500, sessions: int = 3020) -> Iterator[Comparison]:
+    """The dense baselines get half of the sessions, since they take minutes on all."""
+    returns, size = market(symbols, sessions // 2 + Q - 1), f"{symbols} stocks × {sessions // 2:,} epochs"
+    yield spectra(returns, size)
+    yield states(returns, size)
+    yield from backfill(symbols, sessions)

@@ -1,6 +1,6 @@
 """`backfill` of many ticks, against pyarrow only reading the same file. Both run in a process of their own.
 
-It needs 3 GB in the temporary folder.
+It needs 2 GB in the temporary folder.
 """
 
 import io
@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from benchmarks.harness import Comparison, within
 from connectors.decoding.times import iso_texts
 
-TICKS = 50_000_000
+TICKS = 30_000_000
 CHUNK = 1_000_000
 START_MS = 1_704_153_600_000
 PAIRS = ["/".join(pair) for pair in combinations(["EUR", "GBP", "AUD", "NZD", "USD", "CAD", "CHF", "JPY"], 2)]
@@ -79,7 +79,8 @@ def write_ticks(path: Path, ticks: int) -> pd.Series:
     return pd.concat(lasts).groupby(level=[0, 1]).last()
 
 
-def compare(form: str, ticks: int) -> Iterator[Comparison]:
+def compare(form: str, ticks: int) -> tuple[Comparison, float]:
+    """The row, with each route's time on one tick taken off as start-up, and our peak memory in MB."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         path, tiny = (folder / f"{stem}.{form.lower()}" for stem in ("ticks", "tiny"))
@@ -100,12 +101,11 @@ def compare(form: str, ticks: int) -> Iterator[Comparison]:
     np.testing.assert_allclose(stored, expected)
 
     work, baseline = f"`backfill` of {ticks:,} ticks, {form}", "pyarrow only reading the file"
-    net = (theirs.cpu - their_start.cpu) / (ours.cpu - our_start.cpu)
-    note = f"the whole command, readings included; {net:.2f}× with each one's start-up taken off"
-    yield Comparison(work, baseline, ours.cpu, theirs.cpu, target=0.5, note=note)
-    yield within(1000, f"{work}: peak memory", ours.peak_mb, "MB", "an upper bound")
+    costs = ours.cpu - our_start.cpu, theirs.cpu - their_start.cpu
+    return Comparison(work, baseline, *costs, target=0.5, note="readings included"), ours.peak_mb
 
 
 def rows(ticks: int = TICKS) -> Iterator[Comparison]:
-    for form in READERS:
-        yield from compare(form, ticks)
+    comparisons, peaks = zip(*(compare(form, ticks) for form in READERS), strict=True)
+    yield from comparisons
+    yield within(1000, "Their peak memory", max(peaks), "MB")

@@ -10,12 +10,12 @@ from analytics.fx.correlation import realized_correlation
 from analytics.fx.observables import NAMES, PREDICTED, observables
 from benchmarks.harness import Comparison, timed
 
-DAYS = 250
+PAIRS, DAYS = 28, 250
 
 
-def compare(pairs: int, target: float | None) -> Comparison:
+def rows() -> Iterator[Comparison]:
     rng = np.random.default_rng(0)
-    returns = rng.standard_normal((DAYS, 288, pairs)) @ rng.standard_normal((pairs, pairs))
+    returns = rng.standard_normal((DAYS, 288, PAIRS)) @ rng.standard_normal((PAIRS, PAIRS))
     matrices = np.array([realized_correlation(day)[0] for day in returns])
 
     # The baseline takes all days in one call, with its contraction orders found beforehand.
@@ -32,10 +32,5 @@ def compare(pairs: int, target: float | None) -> Comparison:
 
     ours, theirs = timed(lambda: observables(matrices)[:, PREDICTED], repeat=20), timed(einsum, repeat=5)
     np.testing.assert_allclose(ours.answer, theirs.answer, rtol=1e-7)
-    work = f"The 31 observables, {pairs} pairs × {DAYS} days"
-    return Comparison(work, "numpy.einsum, optimised", ours.cpu, theirs.cpu, target)
-
-
-def rows() -> Iterator[Comparison]:
-    yield compare(28, target=5)
-    yield compare(100, target=None)
+    work = f"The 31 observables, {PAIRS} pairs × {DAYS} days"
+    yield Comparison(work, "numpy.einsum, optimised", ours.cpu, theirs.cpu, target=5)

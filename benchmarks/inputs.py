@@ -1,4 +1,4 @@
-"""Seeded files of any width, with one row in a hundred spoiled."""
+"""Seeded files of any size, with one row in a hundred spoiled."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.equity import market
+from analytics.arrays import Array
 from benchmarks.xrp import payments
 from connectors.decoding.fx import canonical_pair
 from connectors.decoding.sessions import sessions
@@ -15,9 +15,10 @@ from connectors.decoding.times import UTC_TIME
 from connectors.units import BAR
 from corrwatch.clock import DAY
 
-FIRST_DAY = 19_359
-"""Monday, 2 January 2023."""
-CURRENCIES = "EUR GBP AUD NZD USD CAD CHF SGD CZK HKD MXN NOK PLN SEK JPY".split()  # noqa: SIM905
+FIRST_DAY = 18_631
+"""Monday, 4 January 2021."""
+SECTORS, PAIRS = 11, 10
+CURRENCIES = "EUR GBP AUD NZD USD CAD CHF JPY".split()  # noqa: SIM905
 
 
 class Input(NamedTuple):
@@ -28,18 +29,18 @@ class Input(NamedTuple):
     value: str
     """The column that is spoiled."""
 
-    def rows(self, width: int) -> tuple[pa.Table, int]:
+    def rows(self, size: int) -> tuple[pa.Table, int]:
         """The rows, and how many of them are bad."""
-        table = self.make(width)
+        table = self.make(size)
         values, bad = table[self.value].to_numpy(), np.random.default_rng(1).random(len(table)) < 0.01
         spoiled = table.drop_columns(self.value).append_column(self.value, [np.where(bad, -1, values)])
         return spoiled, int(bad.sum())
 
 
-def fx_bars(count: int) -> pa.Table:
-    """Thirteen weeks of five-minute bars."""
-    rng, legs = np.random.default_rng(0), np.array(list(combinations(range(len(CURRENCIES)), 2))[:count])
-    times = np.arange(FIRST_DAY * DAY, (FIRST_DAY + 89) * DAY, BAR)
+def fx_bars(weeks: int) -> pa.Table:
+    """Five-minute bars of ten pairs."""
+    rng, legs = np.random.default_rng(0), np.array(list(combinations(range(len(CURRENCIES)), 2))[:PAIRS])
+    times = np.arange(FIRST_DAY * DAY, (FIRST_DAY + 7 * weeks - 2) * DAY, BAR)
     times = times[np.is_busday(times.astype("datetime64[ns]").astype("datetime64[D]"))]
     levels = rng.normal(0, 2e-4, (len(times), len(CURRENCIES))).cumsum(axis=0)
     closes = np.exp(levels[:, legs[:, 0]] - levels[:, legs[:, 1]])
@@ -50,13 +51,26 @@ def fx_bars(count: int) -> pa.Table:
     )
 
 
-def equity_closes(count: int) -> pa.Table:
-    """330 sessions, which reach the first model."""
-    closes, days = 100 * np.exp(market(count, 330).cumsum(axis=0)), sessions().days
+def market(symbols: int, days: int) -> Array:
+    """Fat-tailed returns with a market factor and sector factors, whose strengths wander over months."""
+    random = np.random.default_rng(0)
+    memory = 0.97 ** np.arange(200)
+    shocks = random.normal(size=(1 + SECTORS, days + len(memory) - 1))
+    strength = np.exp(0.12 * np.array([np.convolve(row, memory, "valid") for row in shocks])).T
+    common = strength * random.normal(size=strength.shape)
+    own = random.standard_t(4, (days, symbols)) * 0.7
+    beta, sector = random.uniform(0.4, 1.0, symbols), 1 + np.arange(symbols) % SECTORS
+    return np.asarray(0.01 * (beta * common[:, :1] + 0.4 * common[:, sector] + own))
+
+
+def equity_closes(count: int, length: int = 330) -> pa.Table:
+    """So many sessions up to the end of 2024. The default reaches the first model."""
+    closes = 100 * np.exp(market(count, length).cumsum(axis=0))
+    dates = sessions().days.astype("datetime64[D]")
     session, symbol = np.indices(closes.shape).reshape(2, -1)
     return pa.table(
         {
-            "date": days[days >= FIRST_DAY][session].astype("datetime64[D]"),
+            "date": dates[dates < np.datetime64("2025-01-01")][-length:][session],
             "symbol": pa.array([f"S{number:04}" for number in range(count)]).take(symbol),
             "adj_close": closes.ravel(),
         }
@@ -71,7 +85,7 @@ def xrp_payments(wallets: int) -> pa.Table:
 
 
 INPUTS = {
-    "fx": Input("pairs", 5, 10, fx_bars, "close"),
-    "equity": Input("stocks", 50, 500, equity_closes, "adj_close"),
-    "xrp": Input("wallets", 20_000, 200_000, xrp_payments, "drops"),
+    "fx": Input("weeks", 3, 20, fx_bars, "close"),
+    "equity": Input("stocks", 10, 500, equity_closes, "adj_close"),
+    "xrp": Input("wallets", 2_000, 200_000, xrp_payments, "drops"),
 }

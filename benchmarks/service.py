@@ -62,7 +62,7 @@ def cpu_of(service: Service) -> float:
     return float(sum(sum(one.cpu_times()[:2]) for one in (process, *fetchers_of(process))))
 
 
-def cpu_to_archive(corrwatch: Corrwatch, market: str, rows: int, *options: object) -> float:
+def cpu_to_archive(corrwatch: Corrwatch, market: str, rows: int) -> float:
     """The CPU-seconds from the service's launch until its archive accounts for so many rows."""
 
     def stored() -> bool:
@@ -74,6 +74,6 @@ def cpu_to_archive(corrwatch: Corrwatch, market: str, rows: int, *options: objec
         except ArchiveError:
             return False
 
-    with corrwatch.start("run", market, *options) as service:
+    with corrwatch.start("run", market) as service:
         service.wait_for(stored, f"{rows:,} {market} rows", timeout=600)
         return cpu_of(service)
