@@ -7,7 +7,6 @@ import logging
 import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -84,15 +83,18 @@ class _BoundedServer(HTTPServer):
 
     def initialize(self, *arguments: Any, **options: Any) -> None:
         super().initialize(*arguments, **options)
-        self._clients: deque[IOStream] = deque()
+        self._deadlines: dict[IOStream, asyncio.TimerHandle] = {}
 
     def handle_stream(self, stream: IOStream, address: tuple[Any, ...]) -> None:
-        self._clients = deque(client for client in self._clients if not client.closed())
-        if len(self._clients) >= _CONNECTIONS:
-            self._clients.popleft().close()
-        self._clients.append(stream)
-        asyncio.get_running_loop().call_later(_CONNECTION_SECONDS, stream.close)
+        clients = [client for client in self._deadlines if not client.closed()]
+        if len(clients) >= _CONNECTIONS:
+            clients[0].close()
+        self._deadlines[stream] = asyncio.get_running_loop().call_later(_CONNECTION_SECONDS, stream.close)
         super().handle_stream(stream, address)
+
+    def on_close(self, server_conn: Any) -> None:
+        super().on_close(server_conn)
+        self._deadlines.pop(server_conn.stream).cancel()  # It would keep the stream in memory until then.
 
 
 def _whole_replies(app: WSGIApplication) -> WSGIApplication:

@@ -1,5 +1,6 @@
 """Clients that are stuck, or come under another name."""
 
+import gc
 import socket
 import threading
 import time
@@ -7,6 +8,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from tornado.iostream import IOStream
 
 from connectors.errors import InputError
 from corrwatch.archive import Archive
@@ -117,6 +119,17 @@ def test_a_client_that_reads_nothing_is_dropped_in_the_end(view, monkeypatch):
         client = connect(view, stack, b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
         time.sleep(1.5)
         assert len(client.makefile("rb").read()) < 50_000_000
+
+
+def test_a_closed_connection_is_not_kept_in_memory(view):
+    def streams():
+        gc.collect()
+        return sum(type(one) is IOStream for one in gc.get_objects())
+
+    before = streams()
+    for _ in range(10):
+        get(view, "/healthz")
+    wait_until(lambda: streams() <= before + 1, 10)
 
 
 def test_a_taken_port_is_one_clear_line(view):
