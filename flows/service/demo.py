@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from connectors.errors import InputError
 from connectors.kafka.embedded import embedded_broker
-from connectors.kafka.producer import Publisher
+from connectors.kafka.producer import DeliveryError, Publisher
 from connectors.rows import Rows, Tally
 from connectors.simulator import Simulation
 from corrwatch.alerts.catalogue import SERVICE
@@ -25,13 +26,15 @@ from corrwatch.settings.watches import Market
 from corrwatch.status import MarketStatus
 from flows import backfill
 from flows.engine import Stopped
-from flows.markets import KINDS, facts_of
+from flows.markets import KINDS
 from flows.service.startup import serve
+from flows.service.supervision import run_together
 
 log = logging.getLogger(__name__)
 
 _SLICES = 6
 """A simulated day is published in so many parts."""
+_DELIVERY_SECONDS = 10
 
 
 def run_demo(
@@ -53,15 +56,13 @@ def run_demo(
         except Stopped:
             return {}
         resume = max(to_day(start), min(archive.market(name).facts.newest_day() or 0 for name in KINDS))
-        player = threading.Thread(
-            target=_play, args=(streams, resume, day_seconds, settings, stop), daemon=True
-        )
-        player.start()
-        try:
-            return serve(archive, settings, stop, replay=True, simulated=True)
-        finally:
-            stop.set()
-            player.join()
+        tallies: dict[str, Tally] = {}
+        parts: dict[str, Callable[[], None]] = {
+            "player": partial(_play, streams, resume, day_seconds, settings, stop),
+            "service": lambda: tallies.update(serve(archive, settings, stop, replay=True, simulated=True)),
+        }
+        run_together(parts, stop)
+        return tallies
 
 
 def _plan(archive: Archive, folder: Path, seed: int) -> tuple[date, int]:
@@ -123,10 +124,12 @@ def _play(
     stop: threading.Event,
 ) -> None:
     """Publish day after day, but never ahead of the wall clock."""
+    # The broker keeps the last 5 MiB of each partition in memory, so all of a market's rows go to one.
+    config = settings.kafka.client_config() | {"partitioner": "consistent"}
     with ExitStack() as stack:
         publishers = {
             name: stack.enter_context(
-                Publisher(settings.kafka.client_config(), settings.markets[name].settings.native_topic)
+                closing(Publisher(config, settings.markets[name].settings.native_topic))
             )
             for name in streams
         }
@@ -143,7 +146,18 @@ def _play(
                 if stop.wait(max(day_seconds / _SLICES, (end - time.time_ns()) / SECOND)):
                     return
                 for name, publisher in publishers.items():
-                    publisher.send_table(parts[name][index], facts_of(KINDS[name]).instrument)
+                    _publish(publisher, parts[name][index], stop)
+
+
+def _publish(publisher: Publisher, rows: pa.Table, stop: threading.Event) -> None:
+    """The client keeps even delivered messages in memory until it is flushed."""
+    publisher.send_table(rows)
+    try:
+        publisher.flush(_DELIVERY_SECONDS)
+    except DeliveryError as error:
+        if stop.is_set():
+            raise Stopped from error
+        raise InputError(f"The demo's own broker is gone ({error}). Start the demo again.") from error
 
 
 def _sliced(rows: pa.Table, day: int) -> list[pa.Table]:
