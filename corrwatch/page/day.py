@@ -25,7 +25,7 @@ from corrwatch.visual.plots import Series, lines, small_multiples
 from corrwatch.visual.tables import Link, Stat, Table, display
 
 _CONTEXT_DAYS = 183
-# Opening a day can read years of records, and malloc keeps that much for every thread that has ever done so.
+# Opening a day can read years of records, so one is opened at a time.
 _OPENER = ThreadPoolExecutor(1, thread_name_prefix="page")
 _READER = ThreadPoolExecutor(1, thread_name_prefix="page")  # Apart, so that the front page waits for no day.
 

@@ -15,6 +15,7 @@ from corrwatch.archive import Archive
 from corrwatch.listener import listening
 from corrwatch.notify.brief import send_briefs
 from corrwatch.settings.service import Settings
+from corrwatch.tuning import release_memory
 from corrwatch.view import ServiceView
 from flows.changes.inbox import Inbox
 from flows.engine import Cluster, FlowRun
@@ -93,6 +94,7 @@ def serve(
                     committer.commit()
 
         parts["brief"] = partial(send_briefs, view, stop)
+        parts["memory"] = partial(release_memory, stop)
         parts["changes"] = Inbox(archive, settings, view.markets, stop).run
         run_together({**parts, "ingest": ingest, "watchdog": partial(Watchdog(view).run, stop)}, stop)
     return {name: committer.writer.total for name, committer in committers.items()}

@@ -43,13 +43,12 @@ def memory_in_use(service):
 
 
 def assert_levels_off(memory):
-    """Quick growth fails. Growth of over 2% from the third quarter to the last is a known miss."""
+    """The windows are full by the third quarter."""
     assert max(memory) < 1000 * MB
     warm = memory[len(memory) * 2 // 3 :]
     assert max(warm) < 1.1 * warm[0]
     before, last = map(np.median, np.array_split(memory, 4)[2:])
-    if last > 1.02 * before:
-        pytest.xfail(f"Resident memory still grew by {last / before - 1:.1%}.")
+    assert last < 1.02 * before
 
 
 @pytest.mark.slow
