@@ -11,7 +11,7 @@ COPY connectors /opt/source/connectors
 COPY corrwatch /opt/source/corrwatch
 COPY flows /opt/source/flows
 RUN python -m venv /opt/corrwatch
-RUN pip install --no-cache-dir --constraint /opt/source/constraints.txt "/opt/source[avro,crypto]"
+RUN pip install --no-cache-dir --constraint /opt/source/constraints.txt "/opt/source[avro,crypto,dask]"
 
 # The user is Prometheus's own, so that `history` can add blocks to its volume.
 # A new named volume takes its owner from the folder that it covers.

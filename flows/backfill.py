@@ -21,7 +21,7 @@ from flows.ingest.files import ingest_files
 from flows.markets import facts_of
 from flows.measure.scheduler import Mode
 from flows.measure.watches import Watches
-from flows.service.pool import ProcessPool
+from flows.service.pool import open_pool
 
 
 def stage(
@@ -80,7 +80,7 @@ def measure(
     If a watch fails, the others are finished before its exception is raised.
     """
     status.watermark = time.time_ns() - market.settings.feed_delay
-    with ProcessPool(settings.pool_processes, stop) as pool:
+    with open_pool(settings, stop) as pool:
         Watches(market, archive, settings, status, pool.map, Mode.BACKFILL, stop).measure()
     if stop.is_set():
         raise Stopped

@@ -143,6 +143,16 @@ OPERATIONAL = (
         "`corrwatch check --test-alert` tries every receiver at once.",
     ),
     _operational(
+        "pool_unavailable",
+        "Dask takes no jobs",
+        "warning",
+        scope="service",
+        rule="For 30 s, the scheduler at `pool_address` has not answered, or has had no worker that fits.",
+        meaning="No embedding or refit can be made. A watch that needs one goes blind, and the others go on.",
+        action="The summary names the cause, and `corrwatch check` names each worker that is left out. Start "
+        "or mend the scheduler or its workers. Measuring goes on by itself within a minute.",
+    ),
+    _operational(
         "test",
         "Test notification",
         "warning",

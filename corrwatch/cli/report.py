@@ -48,7 +48,7 @@ def report(
     from corrwatch.visual.encoding import strict_json
     from corrwatch.visual.rendering import render_report
     from corrwatch.visual.report import ReportRequest
-    from flows.service.pool import ProcessPool
+    from flows.service.pool import open_pool
 
     settings = common.settings_of(context)
     chosen = settings.watch(watch).changed(changes or ())
@@ -61,7 +61,7 @@ def report(
         output = Path(f"corrwatch-report-{chosen.name}.html")
     common.check_output(output)
 
-    pool = ProcessPool(settings.pool_processes, threading.Event())
+    pool = open_pool(settings, threading.Event())
     request = ReportRequest(start.date() if start else None, end.date() if end else None, options, pool.map)
     with Archive(settings.data_dir) as archive, pool:
         archive.market(chosen.market.name).check_kind(chosen.kind.name)

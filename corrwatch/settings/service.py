@@ -1,6 +1,7 @@
 """The service's own settings, and all the settings as one frozen model."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -44,6 +45,12 @@ def endpoint(address: str) -> tuple[str, int]:
 
 def host_and_port(address: str) -> str:
     endpoint(address)
+    return address
+
+
+def _scheduler(address: str) -> str:
+    if not re.fullmatch(r"((tcp|tls)://)?[^/@\s]+:\d{1,5}", address):
+        raise ValueError("write it as tls://host:port, or as tcp://host:port for no encryption")
     return address
 
 
@@ -108,6 +115,11 @@ class ServiceSettings(SettingsTable):
         default_factory=lambda: min(os.cpu_count() or 1, 4),
         gt=0,
         description="Each market's processes for embeddings and refits; by default one a core, four at most.",
+    )
+    pool_address: Annotated[str, AfterValidator(_scheduler)] | None = Field(
+        None,
+        description="A [Dask scheduler](operations.md#scale-out) whose workers take the place of those "
+        "processes, such as `tls://10.0.0.1:8786`.",
     )
     kafka: KafkaSettings = Field(default_factory=KafkaSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)

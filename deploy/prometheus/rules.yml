@@ -158,6 +158,15 @@ groups:
       panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
       page_url: http://127.0.0.1:9464
       runbook_url: http://127.0.0.1:9464/runbook#delivery_failing
+  - alert: pool_unavailable
+    expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="pool_unavailable"}[5m]))) > 0
+    for: 0s
+    annotations:
+      summary: 'Dask takes no jobs{{ with index (printf `corrwatch_alert_sentence{job=%q, instance=%q, watch=%q, alert="pool_unavailable"} or on () vector(0)` $labels.job $labels.instance $labels.watch | query | first).Labels "summary" }}: {{ . }}{{ end }}'
+      description: No embedding or refit can be made. A watch that needs one goes blind, and the others go on. The summary names the cause, and `corrwatch check` names each worker that is left out. Start or mend the scheduler or its workers. Measuring goes on by itself within a minute.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
+      page_url: http://127.0.0.1:9464
+      runbook_url: http://127.0.0.1:9464/runbook#pool_unavailable
   - alert: test
     expr: (max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="test"}[5m]))) > 0
     for: 0s

@@ -1,6 +1,7 @@
 """Looking over an installation without changing it."""
 
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,6 +28,7 @@ from flows.ingest.kafka import rows_of
 from flows.ingest.topics import message_readers, wanted_topics
 from flows.markets import KINDS, facts_of
 from flows.service.delivery import output_topic_of, receivers_of
+from flows.service.pool import open_dask_pool
 
 _SAMPLES = 3
 _SHOWN_CHARACTERS = 200
@@ -40,7 +42,7 @@ def findings(settings: Settings) -> Iterator[str]:
     yield "The settings are valid."
     for variable in stray_variables(KINDS):
         yield f"  {variable} is no setting of the service, and is not read by it."
-    for look in (_delivery_findings, _archive_findings, _kafka_findings):
+    for look in (_delivery_findings, _archive_findings, _pool_findings, _kafka_findings):
         try:
             yield from look(settings)
         except InputError as error:
@@ -91,6 +93,20 @@ def _market_findings(market: Market, archive: Archive, settings: Settings) -> It
             yield Problem(f"{watch.name} is blind. {readiness.cause}")
         else:
             yield f"  The service says of {watch.name}: {readiness.state}. {readiness.cause}".rstrip()
+
+
+def _pool_findings(settings: Settings) -> Iterator[str]:
+    if not (address := settings.pool_address):
+        return
+    with open_dask_pool(address, threading.Event()) as pool:
+        workers = pool.workers()
+    if workers.threads:
+        yield f"Dask at {address} answers, and runs {sum(workers.threads.values()):,} jobs at a time."
+        if not address.startswith("tls://"):
+            yield "  Without tls://, whoever reaches its ports can run code there and here."
+    yield from map(Problem, workers.left_out.values())
+    if workers.trouble and not workers.left_out:
+        yield Problem(workers.trouble)
 
 
 def _kafka_findings(settings: Settings) -> Iterator[str]:

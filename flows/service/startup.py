@@ -28,7 +28,7 @@ from flows.measure.watches import Watches
 from flows.service.cluster import run_clustered
 from flows.service.delivery import Senders
 from flows.service.handshake import receive_peers, terms_of
-from flows.service.pool import ProcessPool
+from flows.service.pool import ProcessPool, open_dask_pool
 from flows.service.supervision import run_together
 from flows.service.watchdog import Watchdog
 
@@ -49,9 +49,14 @@ def serve(
     view = ServiceView.of(archive, settings, simulated=simulated, replay=replay)
     with ExitStack() as running:
         parts: dict[str, Callable[[], None]] = {"delivery": partial(Senders(view).run, stop)}
+        dask = (
+            running.enter_context(open_dask_pool(address, stop))
+            if (address := settings.pool_address)
+            else None
+        )
         for name, market in settings.markets.items():
-            # A pool for each market, so that no refit waits for another market's embedding.
-            pool = running.enter_context(ProcessPool(settings.pool_processes, stop))
+            # Processes for each market, so that no refit waits for another market's embedding.
+            pool = dask or running.enter_context(ProcessPool(settings.pool_processes, stop))
             mode = Mode.REPLAY if replay else Mode.LIVE
             watches = Watches[Monitor](market, archive, settings, view.markets[name], pool.map, mode, stop)
             parts[f"measure {name}"] = watches.measure
@@ -96,7 +101,8 @@ def serve(
         parts["brief"] = partial(send_briefs, view, stop)
         parts["memory"] = partial(release_memory, stop)
         parts["changes"] = Inbox(archive, settings, view.markets, stop).run
-        run_together({**parts, "ingest": ingest, "watchdog": partial(Watchdog(view).run, stop)}, stop)
+        watchdog = Watchdog(view, dask.outage if dask else None)
+        run_together({**parts, "ingest": ingest, "watchdog": partial(watchdog.run, stop)}, stop)
     return {name: committer.writer.total for name, committer in committers.items()}
 
 

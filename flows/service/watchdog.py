@@ -16,6 +16,7 @@ from corrwatch.records import Alert, Score
 from corrwatch.view import ServiceView
 from flows.service.checks import Check, MarketChecks, WatchChecks
 from flows.service.delivery import delivery_checks
+from flows.service.pool import PATIENCE_SECONDS, Outage
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +24,9 @@ _LOOK_EVERY = 2.0
 
 
 class Watchdog:
-    def __init__(self, view: ServiceView) -> None:
+    def __init__(self, view: ServiceView, pool_outage: Callable[[], Outage] | None = None) -> None:
         self._view, self._archive, settings, now = view, view.archive, view.settings, time.time_ns()
-        self._noted_at = 0
+        self._noted_at, self._pool_outage = 0, pool_outage
         self._rules: list[tuple[str, str, Callable[[int], Iterator[Check]]]] = [
             (SERVICE, SERVICE, self._service_checks),
             *((name, name, MarketChecks(view, one, now).checks) for name, one in settings.markets.items()),
@@ -105,5 +106,9 @@ class Watchdog:
         full = free < least or (None if free < 1.1 * least else False)
         yield Check("disk_nearly_full", free, least, full, f"Only {free / 1e6:,.0f} MB are free.")
         yield from delivery_checks(self._view, now)
+        if self._pool_outage:
+            outage = self._pool_outage()
+            down = outage.is_lasting or (None if outage.seconds else False)
+            yield Check("pool_unavailable", outage.seconds, PATIENCE_SECONDS, down, outage.cause or "")
         asked = answer_request(self._view, now)
         yield Check("test", float(asked), 0, asked, "This is a test. Nothing is wrong.")

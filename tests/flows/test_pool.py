@@ -7,6 +7,7 @@ import time
 
 import psutil
 import pytest
+from threadpoolctl import threadpool_info
 
 from connectors.errors import InputError
 from flows.engine import Stopped
@@ -19,6 +20,27 @@ def test_results_come_in_order_and_a_job_s_exception_is_raised_here():
         assert list(pool.map(math.factorial, range(7))) == [1, 1, 2, 6, 24, 120, 720]
         with pytest.raises(ValueError, match="negative"):
             list(pool.map(math.factorial, [-1]))
+
+
+def test_jobs_are_taken_as_needed_and_go_on_behind_a_slow_one(tmp_path):
+    def work(number):
+        (tmp_path / str(number)).touch()
+        if number == 0:
+            wait_until((tmp_path / "3").exists, 30)
+        return number
+
+    taken = []
+    with ProcessPool(2, threading.Event()) as pool:
+        for number in pool.map(work, (taken.append(job) or job for job in range(20))):
+            assert len(taken) <= number + 4
+    assert number == 19
+
+
+def test_a_job_s_libraries_have_one_thread(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    with ProcessPool(1, threading.Event()) as pool:
+        [libraries] = pool.map(lambda _: threadpool_info(), [None])
+    assert {one["num_threads"] for one in libraries} == {1}
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from corrwatch.clock import DAY, MINUTE
 from corrwatch.notify.trial import TEST_FILE
 from corrwatch.records import Alert, Reading, Record
 from flows.markets import KINDS, facts_of
+from flows.service.pool import Outage
 from flows.service.watchdog import Watchdog
 from tests.support.simulated import days_of, settings_for, view_of
 
@@ -161,6 +162,19 @@ def test_the_disk_alert_does_not_flap(watch, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     for disk.free, fires in [(2.1e9, False), (1.9e9, True), (2.1e9, True), (2.3e9, False)]:
         assert ("disk_nearly_full" in watched.after(1)) == fires
+
+
+def test_the_pool_s_alert_waits_out_a_short_outage_and_outlasts_a_restart(watch):
+    watched, pool = watch(), SimpleNamespace()
+    watched.watchdog = Watchdog(watched.view, lambda: pool.outage)
+    for pool.outage, fires in [
+        (Outage(0, None), False),
+        (Outage(29, "No workers."), False),
+        (Outage(31, "No workers."), True),
+        (Outage(1, None), True),
+        (Outage(0, None), False),
+    ]:
+        assert ("pool_unavailable" in watched.after(1)) == fires
 
 
 def test_the_test_alert_clears_by_itself(watch, tmp_path):

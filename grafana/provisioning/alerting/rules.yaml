@@ -863,6 +863,61 @@ groups:
       runbook_url: http://127.0.0.1:9464/runbook#delivery_failing
       __dashboardUid__: corrwatch-operations
       __panelId__: '5'
+  - uid: corrwatch-pool_unavailable
+    title: Dask takes no jobs
+    condition: firing
+    data:
+    - refId: gauge
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: gauge
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="pool_unavailable"}[5m]))
+        instant: true
+        range: false
+    - refId: sentence
+      datasourceUid: prometheus
+      relativeTimeRange:
+        from: 600
+        to: 0
+      model:
+        refId: sentence
+        expr: max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="pool_unavailable"}[5m])) * on (job, instance, market, watch, alert) group_left (summary) topk by (job, instance, market, watch, alert) (1, corrwatch_alert_sentence{job="corrwatch", instance=~".+", alert="pool_unavailable"}) or on (job, instance, market, watch, alert) max by (job, instance, market, watch, alert, severity) (last_over_time(corrwatch_alert_active{job="corrwatch", instance=~".+", alert="pool_unavailable"}[5m]))
+        instant: true
+        range: false
+    - refId: last
+      datasourceUid: __expr__
+      model:
+        refId: last
+        type: reduce
+        expression: gauge
+        reducer: last
+    - refId: firing
+      datasourceUid: __expr__
+      model:
+        refId: firing
+        type: threshold
+        expression: last
+        conditions:
+        - evaluator:
+            type: gt
+            params:
+            - 0
+    noDataState: OK
+    execErrState: KeepLast
+    dashboardUid: corrwatch-operations
+    panelId: 5
+    for: 0s
+    annotations:
+      summary: 'Dask takes no jobs{{ with index $values.sentence.Labels "summary" }}: {{ . }}{{ end }}'
+      description: No embedding or refit can be made. A watch that needs one goes blind, and the others go on. The summary names the cause, and `corrwatch check` names each worker that is left out. Start or mend the scheduler or its workers. Measuring goes on by itself within a minute.
+      panel_url: http://127.0.0.1:3000/d/corrwatch-operations?viewPanel=5&var-job={{ $labels.job | urlquery }}&var-instance={{ index $labels `instance` | urlquery }}
+      page_url: http://127.0.0.1:9464
+      runbook_url: http://127.0.0.1:9464/runbook#pool_unavailable
+      __dashboardUid__: corrwatch-operations
+      __panelId__: '5'
   - uid: corrwatch-test
     title: Test notification
     condition: firing
