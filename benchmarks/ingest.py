@@ -37,8 +37,8 @@ class Peer:
 
 TICK_PEERS = (
     Peer("stock Bytewax", "stock", 6),
-    Peer("Pathway", "with_pathway", 3, ("pathway==0.33.0", "opentelemetry-sdk<1.38")),
-    Peer("Quix Streams", "with_quix", 3, ("quixstreams==3.28.1",)),
+    Peer("Pathway", "with_pathway", 5, ("pathway==0.33.0", "opentelemetry-sdk<1.38")),
+    Peer("Quix Streams", "with_quix", 5, ("quixstreams==3.28.1",)),
     Peer("a bare `consume()` loop", "bare", 0.5),
 )
 

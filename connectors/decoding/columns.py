@@ -20,12 +20,12 @@ UNREADABLE = np.iinfo(np.int64).min
 """Stands for a missing or faulty value in an integer array, as NaN does among floats."""
 
 MAX_NAME_LENGTH = 64
+LARGEST_EXACT_FLOAT = 2.0**53
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _INTEGER = r"^-?\d{1,19}$"
 _BLANK = pa.array(["", "NaN", "nan"])
 _FORMULA_SIGNS = pa.array(["=", "+", "-", "@"])
-_LARGEST_EXACT_FLOAT = 2.0**53
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -139,7 +139,7 @@ def integers(column: pa.Array) -> Integers:
 
 
 def _exact(numbers: Floats) -> Integers:
-    exact = (np.abs(numbers) <= _LARGEST_EXACT_FLOAT) & (numbers == np.floor(numbers))
+    exact = (np.abs(numbers) <= LARGEST_EXACT_FLOAT) & (numbers == np.floor(numbers))
     return np.where(exact, numbers, UNREADABLE).astype(np.int64)
 
 

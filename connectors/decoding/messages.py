@@ -9,13 +9,13 @@ from contextlib import suppress
 from copy import copy
 from functools import reduce
 from operator import iadd
-from types import NoneType
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from connectors.decoding.cells import column_of
 from connectors.decoding.documents import (
     JSON_FAULTS,
     MAX_MESSAGE_PARTS,
@@ -25,6 +25,7 @@ from connectors.decoding.documents import (
     rejected,
 )
 from connectors.decoding.mapping import Context, Mapping
+from connectors.decoding.plain import PlainRows
 from connectors.errors import InputError
 from connectors.rows import Rows, Tally
 
@@ -34,9 +35,7 @@ Unpack = Callable[[bytes | dict[str, Any]], list[dict[str, Any] | LeftOut] | Non
 Deserialize = Callable[[bytes], object]
 """Turns a message in a Schema Registry's framing into a document, or into a `LeftOut`."""
 
-_Cell = int | float | str | list[int | str] | None
 _REGISTRY_MAGIC = b"\0"
-_encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class MessageReader:
@@ -60,13 +59,13 @@ class MessageReader:
         names = {column: self._mapping.path(column) or f"${column}" for column in columns}
         simple = all(name.isprintable() and not {'"', "\\"} & set(name) for name in names.values())
         self._direct = self._mapping.only_renames and simple and len(set(names.values())) == len(columns)
-        self._row: Any = msgspec.defstruct(
-            "Row",
-            [(column, _Cell, None) for column in columns],
-            rename=names if self._direct else None,
-            forbid_unknown_fields=self._unpack is not None,
-            gc=False,
+        self._plain = PlainRows(
+            names if self._direct else dict(zip(columns, columns, strict=True)),
+            textual,
+            strict=self._unpack is not None,
         )
+        self._was_plain = False
+        self._row = self._plain.struct(columns)
         self._one = msgspec.json.Decoder(self._row)
         self._many = msgspec.json.Decoder(list[self._row])  # type: ignore[name-defined]
 
@@ -80,6 +79,12 @@ class MessageReader:
     def needs_envelope(self) -> bool:
         """Whether `read` wants the messages' keys and timestamps."""
         return self._mapping.needs_envelope
+
+    def read_plain(self, pieces: Iterable[list[bytes | None]], place: Callable[[int], str]) -> Rows | None:
+        """What `read` gives, but sooner, if each message is one plain row, as in the batch before."""
+        if self._was_plain and (table := self._plain.table(pieces)):
+            return Rows(table, place, message=np.arange(len(table)))
+        return None
 
     def read(
         self,
@@ -100,7 +105,11 @@ class MessageReader:
                     self._key(keys[index]) if keys else None, timestamps[index] if timestamps else None
                 )
             batch.add(index, self._rows_in_message(values[index], context))
-        return batch.finish(self._columns, self._textual)
+        rows = batch.finish(self._columns, self._textual)
+        self._was_plain = batch.is_plain
+        if batch.is_plain:
+            self._plain.expect(rows.table)
+        return rows
 
     def _looks_plain(self, values: Sequence[bytes | None]) -> bool:
         """Whether to try the fast way. The rows are the same either way."""
@@ -184,9 +193,11 @@ class _Batch:
         self._rows_per_message = np.ones(messages, np.intp)
         self._place = place
         self._tally = Tally()
+        self.is_plain = True
+        """No message has been taken apart on its own."""
 
     def add(self, index: int, found: list[Any]) -> None:
-        before = len(self.rows)
+        before, self.is_plain = len(self.rows), False
         for row in found or [LeftOut("ignored", "no_rows")]:
             if type(row) is not LeftOut:
                 self.rows.append(row)
@@ -199,35 +210,9 @@ class _Batch:
     def finish(self, columns: Sequence[str], textual: Collection[str]) -> Rows:
         cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, self.rows), [])
         arrays = {
-            column: _column(cells[index :: len(columns)], column in textual)
+            column: column_of(cells[index :: len(columns)], column in textual)
             for index, column in enumerate(columns)
         }
         message = np.repeat(np.arange(len(self._rows_per_message)), self._rows_per_message)
         place = self._place
         return Rows(pa.table(arrays), lambda row: place(int(message[row])), self._tally, message)
-
-
-def _column(cells: list[Any], textual: bool) -> pa.Array:
-    """The cells in their own type if they share one, and otherwise as text."""
-    if not cells or (cells[0] is None and cells == [None] * len(cells)):
-        return pa.nulls(len(cells))
-    types = set(map(type, cells)) - {NoneType}
-    with suppress(OverflowError, pa.ArrowInvalid, UnicodeEncodeError, RecursionError):
-        if types == {str}:
-            return pa.array(cells, pa.string())
-        if types <= {int, float} and not textual:
-            return pa.array(cells, pa.float64() if float in types else pa.int64())
-        return pa.array(
-            [cell if cell is None or type(cell) is str else _encode(cell) for cell in cells], pa.string()
-        )
-    return pa.array(list(map(_text, cells)), pa.string())
-
-
-def _text(cell: object) -> bytes | None:
-    """Also for half a surrogate pair, and for what is nested too deeply to be written."""
-    if isinstance(cell, str):
-        return cell.encode(errors="replace")
-    try:
-        return None if cell is None else _encode(cell)
-    except (RecursionError, UnicodeEncodeError):
-        return None

@@ -175,6 +175,10 @@ def _unit_of(numbers: Integers) -> Integers:
 
 
 def _from_unix(numbers: Integers) -> Integers:
+    if len(numbers) and (ends := np.array([numbers.min(), numbers.max()]))[0] >= 0:
+        least, most = _unit_of(ends)
+        if least == most and ends[1] <= _LATEST // most:  # As a rule, a column has one unit.
+            return np.asarray(numbers * most)
     unit = _unit_of(numbers)
     return np.where((numbers >= 0) & (numbers <= _LATEST // unit), numbers * unit, UNREADABLE)
 

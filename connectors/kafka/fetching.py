@@ -6,25 +6,36 @@ import resource
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NoReturn
 
 import psutil
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
-from msgspec import Raw, msgpack
 
 from connectors.errors import InputError
 from connectors.kafka.client import connect
 from connectors.kafka.compaction import Gaps
 from connectors.kafka.fetcher import BATCH_BYTES, MEMORY_BYTES, UNREADABLE
 from connectors.kafka.positions import Partition
-from connectors.kafka.reports import BATCH_MESSAGES, Delivery, FetchReport, Order, Pace, receive, send
+from connectors.kafka.reports import (
+    BATCH_MESSAGES,
+    PIECE_MESSAGES,
+    Delivery,
+    FetchReport,
+    Order,
+    Pace,
+    receive,
+    send,
+)
 
 _GATHER_SECONDS = 0.1
 """How long a report waits for more messages after its first. It lets batches form."""
 _REPORT_BYTES = 4 * 2**20
 """About what a report holds at full pace. Much larger ones get fresh memory, and pay in page faults."""
+_PIECE_BYTES = 2**19
+_GROWTH = 4
 _ONE_BATCH = {
     "max.partition.fetch.bytes": 1,  # Kafka sends a fetch's first batch whatever its size.
     "queued.min.messages": 1,
@@ -62,43 +73,61 @@ class _Fetching:
             [TopicPartition(*start.partition, start.offset) for start in self._order.starts]
         )
         while not self._stuck:
-            if messages := self._consumer.consume(1, 1):
-                messages += self._following(messages[0])
-                if self._order.pace is Pace.TRIAL:
-                    self._consumer.pause(self._consumer.assignment())
-            if (report := self._report(messages)) != FetchReport():
-                del messages
+            if (report := self._report()) != FetchReport():
                 yield report
 
-    def _following(self, first: Message) -> list[Message]:
-        """The rest of a report. Messages are taken to be about as long as its first."""
-        if self._order.pace is not Pace.FULL:
-            return self._consumer.consume(BATCH_MESSAGES, 0)
-        fitting = 1 + _REPORT_BYTES // max(len(first), 1)
-        return self._consumer.consume(min(fitting, BATCH_MESSAGES), _GATHER_SECONDS)
-
-    def _report(self, messages: list[Any]) -> FetchReport:
-        report = FetchReport()
-        reached: dict[Partition, int] = {}
-        if any(map(Message.error, messages)):
-            messages, reached = self._sort_out(messages, report)
-        for partition, offset in self._positions(messages).items():
-            if offset > reached.get(partition, self._next[partition]):
-                reached[partition] = offset
-        passed = {partition: range(self._next[partition], offset) for partition, offset in reached.items()}
-        gapless = sum(map(len, passed.values())) == len(messages)
-        if len(self._topics) > 1:
-            messages.sort(key=Message.topic)  # type: ignore[arg-type]
-            groups = [list(group) for _, group in groupby(messages, Message.topic)]
-        else:
-            groups = [messages]
-        report.deliveries = [self._in_columns(group, gapless=gapless) for group in groups if group]
+    def _report(self) -> FetchReport:
+        report, reached, read = FetchReport(), dict[Partition, int](), 0
+        for messages in self._pieces():
+            if any(map(Message.error, messages)):
+                messages = self._sort_out(messages, report, reached)
+            for partition, offset in self._positions(messages).items():
+                if offset > reached.get(partition, self._next[partition]):
+                    reached[partition] = offset
+            read += len(messages)
+            gapless = sum(offset - self._next[partition] for partition, offset in reached.items()) == read
+            for group in self._by_topic(messages):
+                self._deliver(group, report, gapless=gapless)
+            if self._stuck:
+                break
         if not gapless:
-            for partition, span in passed.items():
-                report.losses += self._gaps[partition].losses(span, report.deliveries)
+            for partition, offset in reached.items():
+                passed = range(self._next[partition], offset)
+                report.losses += self._gaps[partition].losses(passed, report.deliveries)
         self._next |= reached
         report.reached = list(reached.items())
         return report
+
+    def _pieces(self) -> Iterator[list[Any]]:
+        """A report's messages, in one piece at least."""
+        first = self._consumer.consume(1, 1)
+        if first and self._order.pace is Pace.FULL:
+            yield from self._gathered(first)
+            return
+        messages = first and first + self._consumer.consume(BATCH_MESSAGES, 0)
+        if messages and self._order.pace is Pace.TRIAL:
+            self._consumer.pause(self._consumer.assignment())
+        yield messages
+
+    def _gathered(self, piece: list[Message]) -> Iterator[list[Message]]:
+        """From the first message on, until the report is full or has waited long enough.
+
+        The client counts messages and not bytes, and one message says little of the next. So each step asks
+        for only a few times as many as have been seen, and for no more than should fill a piece.
+        """
+        deadline = time.monotonic() + _GATHER_SECONDS
+        count, size, given = len(piece), _size(piece), 0
+        while size < _REPORT_BYTES and count < BATCH_MESSAGES:
+            if len(piece) >= PIECE_MESSAGES or size - given >= _PIECE_BYTES // 2:
+                yield piece
+                piece, given = [], size
+            fitting = 1 + _PIECE_BYTES * count // max(size, 1)
+            wanted = min(fitting, _GROWTH * count, PIECE_MESSAGES, BATCH_MESSAGES - count)
+            piece += (more := self._consumer.consume(wanted, max(deadline - time.monotonic(), 0)))
+            if len(more) < wanted:
+                break
+            count, size = count + wanted, size + _size(more)
+        yield piece
 
     def _positions(self, messages: list[Any]) -> dict[Partition, int]:
         if self._stuck:  # The client may be past messages that followed the fault.
@@ -107,27 +136,32 @@ class _Fetching:
         positions = self._consumer.position([TopicPartition(*partition) for partition in self._next])
         return {Partition(at.topic, at.partition): at.offset for at in positions}
 
-    def _in_columns(self, messages: list[Any], *, gapless: bool) -> Delivery:
+    def _by_topic(self, messages: list[Any]) -> list[list[Any]]:
+        if len(self._topics) == 1:
+            return [messages] if messages else []
+        messages.sort(key=Message.topic)  # type: ignore[arg-type]
+        return [list(group) for _, group in groupby(messages, Message.topic)]
+
+    def _deliver(self, messages: list[Any], report: FetchReport, *, gapless: bool) -> None:
+        """Add messages of one topic to its delivery. A report that has had a gap is never gapless again."""
+
         def column(field: Any) -> list[Any]:
             return list(map(field, messages))
 
         topic = messages[0].topic()
-        firsts = {
-            partition.number: offset for partition, offset in self._next.items() if partition.topic == topic
-        }
-        timestamps = [stamp if kind else None for kind, stamp in map(Message.timestamp, messages)]
-        return Delivery(
-            topic,
-            column(Message.partition),
-            column(Message.value),
-            column(Message.key) if self._order.with_keys else None,
-            Raw(msgpack.encode(timestamps)),
-            firsts if gapless else column(Message.offset),
-        )
+        if (delivery := next((one for one in report.deliveries if one.topic == topic), None)) is None:
+            firsts = {at.number: offset for at, offset in self._next.items() if at.topic == topic}
+            report.deliveries.append(delivery := Delivery(topic, firsts))
+        if not gapless:
+            delivery.numbering = delivery.offsets + column(Message.offset)
+        if self._order.with_keys:
+            delivery.keys += column(Message.key)
+        timestamps = [stamp for _, stamp in map(Message.timestamp, messages)]
+        delivery.add(column(Message.partition), timestamps, column(Message.value))
 
-    def _sort_out(self, events: list[Any], report: FetchReport) -> tuple[list[Any], dict[Partition, int]]:
-        """The messages among the events, and the ends that were reached. Faults go into the report."""
-        messages, ends = [], {}
+    def _sort_out(self, events: list[Any], report: FetchReport, ends: dict[Partition, int]) -> list[Any]:
+        """The messages among the events. Faults go into the report, and partitions' ends into `ends`."""
+        messages = []
         for event in events:
             if (error := event.error()) is None:
                 messages.append(event)
@@ -139,14 +173,20 @@ class _Fetching:
             if partition not in self._next:  # It is about the group, which is never joined.
                 continue
             if error.code() == KafkaError._PARTITION_EOF:
-                ends[partition] = max(event.offset(), self._next[partition])
+                ends[partition] = max(event.offset(), ends.get(partition, self._next[partition]))
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                 report.adrift.append(partition)
             elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 report.troubles.append((partition, f"Kafka does not let this client read {partition.topic}."))
             else:
                 report.troubles.append((partition, f"{partition} cannot be read: {error.str()}."))
-        return messages, ends
+        return messages
+
+
+def _size(messages: list[Message]) -> int:
+    """About how many bytes their values hold, from a sample of them."""
+    sample = messages[:: 1 + len(messages) // 64]
+    return sum(map(len, sample)) * len(messages) // len(sample)
 
 
 def _cap_memory() -> None:
@@ -165,7 +205,7 @@ def _end_with_reader(channel: socket.socket) -> None:
 
 def main() -> NoReturn:
     """Never closes its client, which would wait for a broker that is away."""
-    gc.set_threshold(10 * BATCH_MESSAGES)  # Messages form no cycles, and looking for some is slow.
+    gc.set_threshold(4 * BATCH_MESSAGES)  # Messages form no cycles, and looking for some is slow.
     channel = socket.socket(fileno=sys.stdin.fileno())
     try:
         order = receive(channel, Order)

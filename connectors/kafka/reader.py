@@ -11,10 +11,12 @@ from connectors.kafka.caution import Caution
 from connectors.kafka.fetcher import Fetcher, FetcherEnded
 from connectors.kafka.offsets import BrokerOffsets, Extent
 from connectors.kafka.positions import Loss, Partition, Position, Progress
-from connectors.kafka.reports import BATCH_MESSAGES, Delivery, FetchReport, Order, Pace, Start
+from connectors.kafka.reports import Delivery, FetchReport, Order, Pace, Start
 
 log = logging.getLogger(__name__)
 
+BACKLOG_MESSAGES = 20_000
+"""More unread messages than this are a backlog."""
 STALLED_AFTER = 10
 """A partition that has not moved for so many of the broker's answers, one a second, gets a new fetcher."""
 _TUNING = {
@@ -151,7 +153,7 @@ class TopicReader:
         waiting = [trials[0].partition] if trials else list(unread.keys() | self._troubles.keys())
         self._unmoved = Counter({partition: self._unmoved[partition] for partition in waiting})
         # Behind the backlog of a partition that moves, the others may only be waiting for their turn.
-        moving = [at for at, count in unread.items() if count > BATCH_MESSAGES and at in self._moved]
+        moving = [at for at, count in unread.items() if count > BACKLOG_MESSAGES and at in self._moved]
         self._moved.clear()
         for partition in [] if moving else waiting:
             self._unmoved[partition] += 1

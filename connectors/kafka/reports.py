@@ -1,17 +1,23 @@
 """What a reader and its fetcher send each other, and how."""
 
 import socket
+import struct
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import cached_property
-from itertools import count
-from typing import TypeVar
+from itertools import chain, count
+from typing import Final, TypeVar
 
 from msgspec import Raw, Struct, msgpack
 
 from connectors.kafka.positions import Loss, Partition
 
-BATCH_MESSAGES = 20_000
+BATCH_MESSAGES = 50_000
+"""The most in a report. Each costs the service about a millisecond besides its messages."""
+PIECE_MESSAGES = 2000
+"""So many are consumed, packed and decoded at a time. Their objects then stay in the processor's cache."""
 _LENGTH_BYTES = 8
+_NUMBER: Final = "l"
+"""Eight bytes, as "q" is, which takes twice as long to pack."""
 
 Sent = TypeVar("Sent", bound=Struct)
 
@@ -40,38 +46,59 @@ class Order(Struct):
     with_keys: bool
 
 
-class Delivery(Struct, dict=True):
-    """Messages of one topic, in columns. Those that are seldom needed cost little until they are."""
+class Delivery(Struct):
+    """Messages of one topic, in packed columns, which cost the reader no objects until it needs them."""
 
     topic: str
-    partitions: list[int]
-    values: list[bytes | None]
-    keys: list[bytes | None] | None
-    """None unless they were ordered."""
-    packed_timestamps: Raw
     numbering: list[int] | dict[int, int]
     """The offsets; or, if there are no gaps between them, the first in each partition."""
+    packed_partitions: bytearray = bytearray()
+    packed_timestamps: bytearray = bytearray()
+    packed_values: list[Raw] = []
+    keys: list[bytes | None] = []
+    """Empty unless they were ordered."""
 
-    @cached_property
-    def timestamps(self) -> list[int | None]:
-        return msgpack.decode(self.packed_timestamps, type=list[int | None])
+    def add(self, partitions: Sequence[int], timestamps: Sequence[int], values: list[bytes | None]) -> None:
+        """Append a piece."""
+        numbers = struct.Struct(f"{len(values)}{_NUMBER}")
+        self.packed_partitions += numbers.pack(*partitions)
+        self.packed_timestamps += numbers.pack(*timestamps)
+        self.packed_values.append(Raw(msgpack.encode(values)))
 
-    @cached_property
+    def __len__(self) -> int:
+        return len(self.partitions)
+
+    @property
+    def partitions(self) -> Sequence[int]:
+        return memoryview(self.packed_partitions).cast(_NUMBER)
+
+    @property
+    def timestamps(self) -> Sequence[int]:
+        """Unix times in ms, and -1 for a message that has none."""
+        return memoryview(self.packed_timestamps).cast(_NUMBER)
+
+    @property
     def offsets(self) -> list[int]:
-        if isinstance(self.numbering, list):
-            return self.numbering
-        counters = {partition: count(first) for partition, first in self.numbering.items()}
-        return [next(counters[partition]) for partition in self.partitions]
+        if isinstance(self.numbering, dict):
+            counters = {partition: count(first) for partition, first in self.numbering.items()}
+            self.numbering = [next(counters[partition]) for partition in self.partitions]
+        return self.numbering
+
+    def pieces(self) -> Iterator[list[bytes | None]]:
+        """The values, each piece unpacked when its turn comes."""
+        return map(msgpack.decode, self.packed_values)
+
+    def values(self) -> list[bytes | None]:
+        return list(chain.from_iterable(self.pieces()))
 
     def place(self, index: int) -> str:
         return f"{self.topic}[{self.partitions[index]}] offset {self.offsets[index]}"
 
     def only(self, index: int) -> "Delivery":
         one = slice(index, index + 1)
-        keys, timestamps = self.keys and self.keys[one], Raw(msgpack.encode(self.timestamps[one]))
-        return Delivery(
-            self.topic, self.partitions[one], self.values[one], keys, timestamps, self.offsets[one]
-        )
+        alone = Delivery(self.topic, self.offsets[one], keys=self.keys[one])
+        alone.add(self.partitions[one], self.timestamps[one], self.values()[one])
+        return alone
 
 
 class FetchReport(Struct):

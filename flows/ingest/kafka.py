@@ -19,8 +19,8 @@ from connectors.decoding.columns import Integers
 from connectors.decoding.messages import MessageReader
 from connectors.kafka.offsets import OffsetPoller
 from connectors.kafka.positions import Partition, Position, Progress
-from connectors.kafka.reader import Share, TopicReader
-from connectors.kafka.reports import BATCH_MESSAGES, Delivery
+from connectors.kafka.reader import BACKLOG_MESSAGES, Share, TopicReader
+from connectors.kafka.reports import Delivery
 from connectors.rows import Decoded, Indices, Rows, Tally
 from corrwatch.settings.service import KafkaSettings
 from corrwatch.settings.watches import Market
@@ -81,7 +81,7 @@ class PollTimer:
         return 0.002 if self.polled_at < self._hurry_until else self._wait
 
     def note(self, progress: Progress) -> None:
-        if sum((progress.unread or {}).values()) > BATCH_MESSAGES:
+        if sum((progress.unread or {}).values()) > BACKLOG_MESSAGES:
             self._hurry_until = time.monotonic() + 0.25
 
 
@@ -175,13 +175,15 @@ def _decoder(source: KafkaInput) -> Callable[[Polled], DecodedBatch]:
 
 
 def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
-    timestamps = delivery.timestamps if reader.needs_envelope else None
-    rows = reader.read(delivery.values, delivery.place, delivery.keys, timestamps)
+    rows = reader.read_plain(delivery.pieces(), delivery.place)
+    if rows is None:
+        timestamps = [None if at < 0 else at for at in delivery.timestamps] if reader.needs_envelope else None
+        rows = reader.read(delivery.values(), delivery.place, delivery.keys, timestamps)
     message, latest = rows.message, (time.time_ns() + CLOCK_SKEW) // _MILLISECOND
     assert message is not None
 
     def revisions(chosen: Indices) -> Integers:
-        stamps = np.array([delivery.timestamps[index] or 0 for index in message[chosen].tolist()], np.int64)
+        stamps = np.asarray(delivery.timestamps)[message[chosen]].clip(0)
         # A producer whose clock is ahead must not overrule the corrections that are yet to come.
         # Its messages keep their order: each millisecond ahead counts as a nanosecond.
         revised: Integers = stamps.clip(1, latest) * _MILLISECOND + (stamps - latest).clip(0, CLOCK_SKEW)
@@ -191,7 +193,7 @@ def rows_of(delivery: Delivery, reader: MessageReader) -> Rows:
 
 
 def _newest_by_partition(delivery: Delivery, rows: Rows, decoded: Decoded) -> dict[Partition, int]:
-    partitions = np.fromiter(delivery.partitions, np.intp, len(delivery.partitions))
+    partitions = np.asarray(delivery.partitions)
     newest = np.zeros(partitions.max() + 1, np.int64)
     np.maximum.at(newest, partitions[rows.message], decoded.times)
     return {Partition(delivery.topic, partition): at for partition, at in enumerate(newest.tolist()) if at}

@@ -145,7 +145,7 @@ def _last_messages(
         deadline = time.monotonic() + 3 * ANSWER_SECONDS
         while not (found or progress.trouble or progress.unread == {}) and time.monotonic() < deadline:
             found, progress = last.poll(0.5) or ([], progress)
-    samples = [one.only(index) for one in found for index in range(len(one.values))[-_SAMPLES:]]
+    samples = [one.only(index) for one in found for index in range(len(one))[-_SAMPLES:]]
     return samples, progress.trouble
 
 
@@ -153,7 +153,7 @@ def _trial(market: Market, reader: MessageReader, samples: list[Delivery]) -> It
     """Each message beside what the market makes of it."""
     unreadable, own = 0, facts_of(market.kind)
     for sample in samples:
-        text = (sample.values[0] or b"")[:_SHOWN_CHARACTERS].decode(errors="replace")
+        text = (sample.values()[0] or b"")[:_SHOWN_CHARACTERS].decode(errors="replace")
         yield f"  {sample.place(0)}: {text}"
         decoded = own.decode(rows_of(sample, reader), market.settings, time.time_ns())
         table = own.as_rows(decoded.facts.slice(0, _SAMPLES))

@@ -50,7 +50,7 @@ class Reading:
 
     def _is_drained(self):
         if news := self._reader.poll(0.1):
-            self.places += [one.place(index) for one in news[0] for index in range(len(one.values))]
+            self.places += [one.place(index) for one in news[0] for index in range(len(one))]
             self.keys += [key for delivery in news[0] for key in delivery.keys]
             self.losses += news[1].losses
             self.troubles += [news[1].trouble] if news[1].trouble else []

@@ -4,6 +4,8 @@ import re
 import tomllib
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from connectors.decoding import equity, fx
 from connectors.decoding.documents import MAX_MESSAGE_BYTES, MAX_MESSAGE_PARTS
@@ -144,3 +146,32 @@ def test_the_manual_lists_exactly_the_reasons_that_are_given():
     words = {reason.value for reason in given if isinstance(reason, ast.Constant)}
     first_cells = re.findall(r"^\| (`.*?) \|", MANUAL.split("## Rows that are left out")[1], re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(first_cells))) == words
+
+
+CELLS = st.sampled_from([None, 0, -3, 1.5, 2**53 + 1, 2**63, 2**70, 1e300, "7", "é", "", [4, "a"], True, {}])
+
+
+def primed(market, row):
+    """A reader that has had a batch of this row."""
+    reader = market.reader(None)
+    reader.read([json.dumps(row).encode()], str)
+    return reader
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3), min_size=1, max_size=3))
+def test_plain_rows_read_in_pieces_are_the_same_rows(cells):
+    pieces = [[json.dumps({"price": a, "symbol": b}).encode() for a, b in piece] for piece in cells]
+    if rows := primed(equity, {"price": 1, "symbol": "A"}).read_plain(pieces, str):
+        expected = read(equity, *(message for piece in pieces for message in piece))
+        assert (rows.table, rows.message.tolist()) == (expected.table, expected.message.tolist())
+
+
+def test_only_a_batch_like_the_one_before_is_read_as_plain():
+    reader = primed(fx, json.loads(quote(1)))
+    assert reader.read_plain([[quote(1)], [quote(2.5)]], str).table["price"].to_pylist() == [1, 2.5]
+    revised, huge = (quote(1)[:-1] + more for more in (b',"revised":1}', b" " * MAX_MESSAGE_BYTES + b"}"))
+    for odd in (None, b"", b"[%s]" % quote(1), quote(1) + quote(2), quote(1)[:-1], huge, revised):
+        assert reader.read_plain([[quote(1)], [odd]], str) is None
+    reader.read([revised], str)
+    assert reader.read_plain([[quote(1), revised]], str).table["revised"].to_pylist() == [None, 1]

@@ -148,7 +148,7 @@ class Consumer:
                 found = [one for one in log.messages if one.offset() >= offset][: min(most, self._MOST)]
                 self._next[name, partition] = found[-1].offset() + 1
                 return found
-        if most == 1:
+        if seconds >= 1:
             raise NothingToFetch
         return []
 

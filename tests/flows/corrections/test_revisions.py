@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pyarrow as pa
 import pytest
-from msgspec import Raw, json, msgpack
+from msgspec import json
 from numpy.testing import assert_allclose
 
 from connectors.decoding import equity, fx
@@ -231,7 +231,8 @@ def test_a_producer_whose_clock_is_ahead_can_correct_itself():
     now = time.time_ns()
     stamps = [(now + hours * 3600 * 10**9) // 10**6 for hours in (1, 2)]
     values = [json.encode({**DAY, "close": close}) for close in (1017.51, 101.75)]
-    delivery = Delivery("ticks", [0, 0], values, None, Raw(msgpack.encode(stamps)), [0, 1])
+    delivery = Delivery("ticks", [0, 1])
+    delivery.add([0, 0], stamps, values)
     facts = equity.decode(rows_of(delivery, equity.reader(None)), now=now).facts
     [(price, revision)] = listed(facts, "price", "revision")
     assert price == 101.75
