@@ -45,7 +45,7 @@ def _brief(corrwatch: Corrwatch, size: str) -> Comparison:
     """On a day with an alert up, since it then also looks for similar days."""
     notices = corrwatch.export("alerts")
     days = [
-        {one["time"][:10] for one in notices if (one["watch"], one["severity"]) == (watch, "warning")}
+        {one["time"][:10] for one in notices if one["watch"] == watch and one["severity"] != "info"}
         for watch in ("equity", "book")
     ]
     brief = timed(partial(corrwatch, "brief", "--date", max(days[0] & days[1])), repeat=3)

@@ -64,7 +64,7 @@ def rows(times_usual: int = 10) -> Iterator[Comparison]:
         of = f"{market}, {sizes[-1]:,} {given.unit}"
         for work, start in small.items():
             print(f"{of}: {work}: {start:.2f}, {usual[work]:.2f}, {large[work]:.2f} CPU s", file=sys.stderr)
-            linear = times_usual * max(usual[work] - start, NOISE)
+            linear = (sizes[2] - sizes[0]) / (sizes[1] - sizes[0]) * max(usual[work] - start, NOISE)
             grown.append(
                 Comparison(
                     *(f"The work that grows most, at {times_usual} times its input", "linear growth"),

@@ -38,7 +38,7 @@ class Input(NamedTuple):
 
 
 def fx_bars(weeks: int) -> pa.Table:
-    """Five-minute bars of ten pairs."""
+    """Five-minute bars of ten pairs. Warm-up, whose days cost less, takes twelve weeks."""
     rng, legs = np.random.default_rng(0), np.array(list(combinations(range(len(CURRENCIES)), 2))[:PAIRS])
     times = np.arange(FIRST_DAY * DAY, (FIRST_DAY + 7 * weeks - 2) * DAY, BAR)
     times = times[np.is_busday(times.astype("datetime64[ns]").astype("datetime64[D]"))]
@@ -85,7 +85,7 @@ def xrp_payments(wallets: int) -> pa.Table:
 
 
 INPUTS = {
-    "fx": Input("weeks", 3, 20, fx_bars, "close"),
+    "fx": Input("weeks", 14, 30, fx_bars, "close"),
     "equity": Input("stocks", 10, 500, equity_closes, "adj_close"),
     "xrp": Input("wallets", 2_000, 200_000, xrp_payments, "drops"),
 }

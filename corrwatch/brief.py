@@ -158,13 +158,13 @@ def _watch_brief(
     archive: Archive, watch: Watch, day: int, moment: int, live: bool, up: Sequence[UpAlert]
 ) -> WatchBrief:
     stored, presentation = archive.watch(watch.name, watch.market.name), watch.kind.presentation
-    readings = stored.records.readings(last=day)
-    latest = readings[-1] if readings else None
+    latest = stored.records.latest(day)
     readiness = stored_readiness(archive, watch) if live else None
     blind = readiness is not None and readiness.state is State.BLIND
     troubles = list(_troubles(archive, watch, latest, moment, readiness))
     if latest is None:
         return WatchBrief(watch.name, None, None, (), blind, (), (), None, troubles)
+    readings = stored.records.values(last=latest.day)
     scores = recent_scores(stored) if live else latest.reading.scores
     told = {one.alert for one in up if one.watch == watch.name and one.severity != "info"}
     opened = watch.kind.view_day(stored, watch.settings, latest.day) if told else None

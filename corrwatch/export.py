@@ -64,7 +64,7 @@ def check_measured(archive: Archive, watch: Watch) -> str | None:
 def readings(archive: Archive, watch: Watch, first: int, last: int) -> Table:
     columns = watch.columns
     yield "date", *columns
-    for dated in archive.watch(watch.name).records.readings(first, last):
+    for dated in archive.watch(watch.name).records.values(first, last):
         yield to_date(dated.day), *map(dated.reading.values.get, columns)
 
 

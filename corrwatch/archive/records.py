@@ -12,6 +12,13 @@ from corrwatch.records import Reading, Record
 _DECODER = msgspec.json.Decoder(Reading)
 
 
+class _Values(msgspec.Struct):
+    values: dict[str, float | int | str] = {}
+
+
+_VALUES_DECODER = msgspec.json.Decoder(_Values)
+
+
 class Dated(NamedTuple):
     """A record without its arrays."""
 
@@ -29,9 +36,18 @@ class RecordStore:
         """The days from `first` to `last` that have a daily reading, oldest first."""
         return self._dated("AND counted AND day BETWEEN ? AND ? ORDER BY day", first, last)
 
-    def latest(self) -> Dated | None:
-        """The newest day that has a daily reading."""
-        return next(iter(self._dated("AND counted ORDER BY day DESC LIMIT 1")), None)
+    def values(self, first: int = FIRST_DAY, last: int = LAST_DAY) -> list[Dated]:
+        """The same days with only the `values` of their readings, which is quicker over decades."""
+        sql = """SELECT day, until, closed, reading FROM records
+            WHERE watch = ? AND counted AND day BETWEEN ? AND ? ORDER BY day"""
+        return [
+            Dated(day, until, bool(closed), Reading(_VALUES_DECODER.decode(unseal(reading)).values))
+            for day, until, closed, reading in self._database.query(sql, self._watch, first, last)
+        ]
+
+    def latest(self, last: int = LAST_DAY) -> Dated | None:
+        """The newest day up to `last` that has a daily reading."""
+        return next(iter(self._dated("AND counted AND day <= ? ORDER BY day DESC LIMIT 1", last)), None)
 
     def newest(self, count: int) -> list[Dated]:
         """The last measured days, newest first: the open one and those that do not count too."""

@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 RECENT_ALERTS = 10
 PAGES_KEPT = 32
+_READINGS_KEPT = 8
 _CARD_DAYS = 366
 _CONTEXT_SECONDS = 0.15
 _RENEWER = ThreadPoolExecutor(1, thread_name_prefix="page")
@@ -83,6 +84,7 @@ class _Page:
         self._plots = PageCache[Document](PAGES_KEPT)
         self._days = PageCache[Document](PAGES_KEPT)
         self._alerts = PageCache[Document](PAGES_KEPT)
+        self._readings = PageCache[Document](_READINGS_KEPT)
         self._front = PageCache[Document](1, rests=False)  # The verdict must never trail.
         self._renewal: Future[object] | None = None
         self._templates = templates("corrwatch.page")
@@ -210,7 +212,11 @@ class _Page:
         return api.watches(self._view, request).respond(request)
 
     def api_readings(self, request: Request, name: str) -> Response:
-        return api.readings(self._view, request, name).respond(request)
+        # The version is part of the key, since a program must never get an older answer.
+        key = name, request.query_string, name in self._view.watches and self._view.watches[name].version
+        return self._readings.get(key, None, partial(api.readings, self._view, request, name)).respond(
+            request
+        )
 
     def api_alerts(self, request: Request) -> Response:
         return api.alerts(self._view, request).respond(request)

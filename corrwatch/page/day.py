@@ -55,8 +55,11 @@ def open_day(view: ServiceView, watch: Watch, day: int) -> DayView | None:
 
 def context_of(view: ServiceView, watch: Watch, day: int, opened: DayView | None) -> ReadingContext | None:
     """That of the last reading up to this day."""
-    readings = _READER.submit(view.archive_of(watch).records.readings, last=day).result()
-    return ReadingContext.of(watch.kind.presentation, readings, opened) if readings else None
+    records = view.archive_of(watch).records
+    if (latest := records.latest(day)) is None:
+        return None
+    earlier = _READER.submit(records.values, last=latest.day - 1).result()
+    return ReadingContext.of(watch.kind.presentation, [*earlier, latest], opened)
 
 
 def day_page(view: ServiceView, watch: Watch, history: ReadingHistory, day: int) -> DayPage:
