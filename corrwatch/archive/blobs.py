@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from corrwatch.archive.database import DamagedError
 Arrays = dict[str, NDArray[Any]]
 
 _COMPRESS_FROM_ROWS = 100
+_SMALL_BYTES = 200_000
 _PLAIN = pa.ipc.IpcWriteOptions()
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
@@ -29,7 +31,15 @@ def pack_table(table: pa.Table) -> bytes:
 
 
 def unpack_table(blob: bytes) -> pa.Table:
+    """The last few small ones are kept, since each watch reads a day, and again beside the next day."""
+    return _unpack_small(blob) if len(blob) <= _SMALL_BYTES else _unpack(blob)
+
+
+def _unpack(blob: bytes) -> pa.Table:
     return pa.ipc.open_stream(pa.py_buffer(unseal(blob)), options=_READING).read_all()
+
+
+_unpack_small = lru_cache(maxsize=8)(_unpack)
 
 
 def pack_arrays(arrays: Mapping[str, NDArray[Any]], names: Sequence[str] = ()) -> bytes:

@@ -215,3 +215,12 @@ def test_scrapes_and_the_front_page_do_not_wait_for_a_day_that_is_being_opened(v
         finally:
             proceed.set()
         assert "2020-03-27" in day.result().text
+
+
+def test_the_api_s_readings_follow_the_archive_at_once(view):
+    client, address = Client(make_app(view)), "/api/v1/watches/fx/readings"
+    before = client.get(address).json
+    measure(view, FIRST + 100, 12.5)
+    *same, new = client.get(address).json
+    assert (same, new["score"]) == (before, 12.5)
+    assert client.get(f"{address}?from={new['date']}").json == [new]
