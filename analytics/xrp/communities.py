@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from analytics.xrp.network import Network
 
+_LINKS_AT_ONCE = 1 << 16
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -27,7 +29,9 @@ def communities(network: Network) -> NDArray[np.int32]:
     labels = -np.arange(1, network.nodes + 1, dtype=np.int32)  # a node with no link stands alone
     if network.links:
         infomap = Infomap(directed=True, two_level=True, silent=True, seed=1)
-        infomap.add_links(np.column_stack([network.source, network.destination, network.weight]))
+        for start in range(0, network.links, _LINKS_AT_ONCE):
+            columns = network.source, network.destination, network.weight
+            infomap.add_links(np.column_stack([column[start : start + _LINKS_AT_ONCE] for column in columns]))
         modules = infomap.run().modules()
         labels[list(modules)] = list(modules.values())
     return labels

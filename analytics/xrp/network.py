@@ -1,5 +1,6 @@
 """A week's payments as a directed, weighted network (the paper, "Data description")."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from analytics.digest import digest_of
 DROPS_PER_XRP = 1_000_000
 _PAYMENTS = pa.schema({"source": pa.string(), "destination": pa.string(), "drops": pa.int64()})
 _HALF = 32  # bits in half an int64
+_Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,7 @@ class Network:
     def counterparties(self) -> NDArray[np.intp]:
         """For each node, the distinct wallets that it paid or was paid by."""
         ends = np.minimum(self.source, self.destination), np.maximum(self.source, self.destination)
-        pairs = np.sort(_link_keys(*ends))
-        low, high = _link_ends(pairs[_run_starts(pairs)])
+        low, high = _link_ends(_distinct(_link_keys(*ends)))
         return np.bincount(low, minlength=self.nodes) + np.bincount(high, minlength=self.nodes)
 
     @cached_property
@@ -102,39 +103,60 @@ def payment_network(payments: pa.Table) -> Network:
     >>> network.wallets.to_pylist(), network.source.tolist(), network.weight.tolist()
     (['a', 'b'], [0, 1], [5.0, 1.0])
     """
+    return joined_network([payments])
+
+
+def joined_network(parts: Iterable[pa.Table]) -> Network:
+    """The network of all these tables' payments. It holds one table at a time, and 16 bytes a payment."""
+    wallets, keys, amounts = _numbered(parts)
+    links = _distinct(np.concatenate(keys))
+    # Whole amounts can overflow an int64 when summed, and a float sum depends on the order. Their halves
+    # do neither.
+    high, low = sums = np.zeros((2, len(links)), dtype=np.int64)
+    while keys:
+        order = np.argsort(keys[-1])  # A search is several times faster in order.
+        link = np.searchsorted(links, keys.pop()[order])
+        for total, half in zip(sums, divmod(amounts.pop()[order], 1 << _HALF), strict=True):
+            np.add.at(total, link, half)
+    return Network(wallets, *_link_ends(links), high * 2.0**_HALF + low)
+
+
+def _numbered(parts: Iterable[pa.Table]) -> tuple[pa.StringArray, list[_Integers], list[_Integers]]:
+    """The wallets in address order, and each part's payments as the keys of their links and as drops."""
+    ends, amounts = zip(*map(_coded, parts), strict=True)
+    coded = pa.chunked_array(ends).unify_dictionaries().chunks
+    wallets = coded[0].dictionary
+    by_address = pc.sort_indices(wallets).to_numpy()
+    number = np.empty(len(by_address), dtype=np.int32)
+    number[by_address] = np.arange(len(by_address))
+    keys = [_link_keys(*np.split(number[part.indices.to_numpy()], 2)) for part in coded]
+    return wallets.take(by_address), keys, list(amounts)
+
+
+def _coded(payments: pa.Table) -> tuple[pa.DictionaryArray, _Integers]:
+    """The sources and then the destinations of the payments that make links, and their drops."""
     payments = payments.select(_PAYMENTS.names).cast(_PAYMENTS)
     payments = payments.filter(
         pc.and_(pc.not_equal(payments["source"], payments["destination"]), pc.greater(payments["drops"], 0))
     )
     ends = pa.chunked_array([*payments["source"].chunks, *payments["destination"].chunks], pa.string())
-    coded = ends.dictionary_encode().combine_chunks()
-    by_address = pc.sort_indices(coded.dictionary).to_numpy()
-    number = np.empty(len(by_address), dtype=np.int32)
-    number[by_address] = np.arange(len(by_address))
-
-    keys = _link_keys(*np.split(number[coded.indices.to_numpy()], 2))
-    order = np.argsort(keys)
-    starts = _run_starts(keys[order])
-    # Whole amounts can overflow an int64 when summed, and a float sum depends on the order. Their halves
-    # do neither.
-    high, low = (
-        np.add.reduceat(half, starts) for half in divmod(payments["drops"].to_numpy()[order], 1 << _HALF)
-    )
-    return Network(
-        coded.dictionary.take(by_address), *_link_ends(keys[order[starts]]), high * 2.0**_HALF + low
-    )
+    return ends.dictionary_encode().combine_chunks(), payments["drops"].to_numpy()
 
 
-def _link_keys(source: NDArray[np.int32], destination: NDArray[np.int32]) -> NDArray[np.int64]:
+def _link_keys(source: NDArray[np.int32], destination: NDArray[np.int32]) -> _Integers:
     return source.astype(np.int64) << _HALF | destination
 
 
-def _link_ends(keys: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def _link_ends(keys: _Integers) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return (keys >> _HALF).astype(np.int32), keys.astype(np.int32)
 
 
-def _run_starts(ordered: NDArray[np.int64]) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(ordered, prepend=-1))
+def _distinct(keys: _Integers) -> _Integers:
+    """In order. It sorts `keys` in place, and so needs less memory than `np.unique`."""
+    keys.sort()
+    is_new = np.ones(len(keys), dtype=bool)
+    is_new[1:] = keys[1:] != keys[:-1]
+    return keys[is_new]
 
 
 def _descending(values: NDArray[np.intp] | NDArray[np.float64]) -> NDArray[np.intp]:

@@ -1,6 +1,7 @@
 """Weighted random walks, many at a time (Perozzi, Al-Rfou and Skiena, "DeepWalk", algorithm 1)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from analytics.xrp.network import Network
 
 _BITS = 32  # a draw is a whole number under 2³²
+_LINKS_AT_ONCE = 1 << 16  # Making the tables takes 80 bytes a link, and keeping them 12.
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,25 @@ class Walker:
     """
 
     def __init__(self, network: Network) -> None:
-        source = network.source.astype(np.int64)
         self._destination = network.destination
-        self._degree = np.bincount(source, minlength=network.nodes)
+        self._degree = np.bincount(network.source, minlength=network.nodes)
         self._first = np.cumsum(self._degree) - self._degree
+        self._bound, self._guide = np.empty(network.links, np.int64), np.empty(network.links, np.int32)
+        cuts = np.unique(self._first[network.source[::_LINKS_AT_ONCE]])
+        for start, end in pairwise([*cuts, network.links]):
+            self._share_out(network, slice(start, end))
 
-        chance = network.weight / np.bincount(source, network.weight)[source]
+    def _share_out(self, network: Network, links: slice) -> None:
+        """Fill the tables for all the links of some adjacent nodes."""
+        source, weight = network.source[links].astype(np.int64), network.weight[links]
+        first, degree = self._first[source] - links.start, self._degree[source]
+        chance = weight / np.bincount(first, weight)[first]
         total = np.cumsum(np.floor(chance * 2.0**_BITS).astype(np.int64))
-        before = np.concatenate([[0], total])[self._first[source]]
-        place, degree = np.arange(network.links) - self._first[source], self._degree[source]
+        before, place = np.concatenate([[0], total])[first], np.arange(len(source)) - first
         bound = np.where(place == degree - 1, 1 << _BITS, np.minimum(total - before, 1 << _BITS))
-        self._bound = (source << _BITS) + bound
-        self._guide = np.searchsorted(self._bound, (source << _BITS) + (place << _BITS) // degree, "right")
+        self._bound[links] = (source << _BITS) + bound
+        evenly = (source << _BITS) + (place << _BITS) // degree
+        self._guide[links] = links.start + np.searchsorted(self._bound[links], evenly, "right")
 
     def walk(self, starts: NDArray[np.int32], length: int, rng: np.random.Generator) -> Walks:
         """One walk of up to `length` nodes from each start.

@@ -17,6 +17,9 @@ from corrwatch.settings.watches import Market
 from flows.engine import Stopped
 from flows.markets import facts_of
 
+_MOST_KEPT = 200_000
+"""Facts. Days are kept at hand for their neighbours' sake, but several of a busy ledger take gigabytes."""
+
 
 class Preview:
     """It only reads, so the service goes on storing meanwhile, and `update` then catches up."""
@@ -57,7 +60,7 @@ class Preview:
         stale = {day for day in concerned if day not in self._seen or self._seen[day] != versions.get(day)}
         days = sorted(_with_neighbours(stale, known) & concerned)
         staged = lru_cache(maxsize=3)(partial(self._staged.facts.chunks, reduce=self._format.reduce))
-        reads: list[Read] = [
+        reads = [
             lru_cache(maxsize=3)(partial(self._archive.facts.read, reduce=self._format.reduce)),
             lru_cache(maxsize=3)(lambda day: self._read_after(day, staged(day))),
         ]
@@ -72,6 +75,9 @@ class Preview:
                 lost = self._format.outranked(loaded, after)
                 overruled = sum(self._differences(after, loaded.filter(~lost)))
                 self._counts[day]["outranked"] = int(lost.sum()) + overruled
+            if len(before) + len(after) > _MOST_KEPT:
+                for cached in (staged, *reads):
+                    cached.cache_clear()
             on_progress(done / len(days))
 
     def _read_after(self, day: int, staged: list[Chunk]) -> pa.Table | None:

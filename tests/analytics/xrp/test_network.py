@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from analytics.xrp.communities import communities, spread
 from analytics.xrp.ledgers import ledger_span, missing_ledgers
-from analytics.xrp.network import payment_network
+from analytics.xrp.network import joined_network, payment_network
 
 COLUMNS = ("source", "destination", "drops")
 
@@ -16,8 +16,12 @@ wallet = st.sampled_from(["a", "ab", "b", "B", "é", "r10", "r9"])
 payments = st.lists(st.tuples(wallet, wallet, st.integers(0, 2**63 - 1)), max_size=30)
 
 
+def table_of(rows):
+    return pa.table({name: [row[i] for row in rows] for i, name in enumerate(COLUMNS)})
+
+
 def network_of(rows):
-    return payment_network(pa.table({name: [row[i] for row in rows] for i, name in enumerate(COLUMNS)}))
+    return payment_network(table_of(rows))
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -35,6 +39,7 @@ def test_a_network_is_the_sum_of_its_payments_in_any_order(rows):
     assert dict(zip(links, network.weight, strict=True)) == {link: float(w) for link, w in weights.items()}
     assert network.addresses(network.busiest(4)) == sorted(others, key=lambda w: (-len(others[w]), w))[:4]
     assert network_of(rows[::-1]).digest == network.digest
+    assert joined_network(table_of(part) for part in (rows[:3], [], rows[3:])).digest == network.digest
 
 
 def test_the_digest_tells_networks_apart():
