@@ -80,7 +80,7 @@ def lacking_facts(archive: Archive, watch: Watch) -> str | None:
     known = archive.memos(watch.market.name).get("roster", {})
     basket = watch.settings.basket
     named = basket.include | basket.exclude - watch.market.settings.basket.exclude
-    if not known or not (unknown := sorted(named - known.keys())):
+    if not (unknown := sorted(named - known.keys() if known else named & _not_found(archive, watch))):
         return _too_few_left(known.keys(), watch)
     hint = did_you_mean(unknown[0], known.keys() - named, cutoff=0.75) if len(unknown) == 1 else ""
     return f"{watch.name} names {_listed(unknown)}, for which {watch.market.name} has no facts.{hint}"
@@ -95,6 +95,14 @@ def archive_caveats(archive: Archive, watch: Watch) -> list[str]:
             "its figures can differ from the monitor's."
         )
     return caveats
+
+
+def _not_found(archive: Archive, watch: Watch) -> set[str]:
+    """Without a roster, the names that the watch's monitor has looked for in every finished day, in vain."""
+    measured = archive.watch(watch.name, watch.market.name)
+    missed = {name for name, is_found in measured.memos.get("names_found", {}).items() if not is_found}
+    newest = measured.facts.newest_day()
+    return missed if newest and not measured.worklist.waiting(last=newest - 1, limit=1) else set()
 
 
 def _too_few_left(known: Set[str], watch: Watch) -> str | None:

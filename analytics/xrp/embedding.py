@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,13 @@ from numpy.typing import NDArray
 from analytics.xrp.network import Network
 from analytics.xrp.walks import Walker, Walks
 
+if TYPE_CHECKING:
+    from gensim.models import Word2Vec
+
 _WALKS_AT_ONCE = 1 << 15
 _VISITS_HELD = 1 << 25  # 128 MB. Walks beyond that are made anew on each pass.
+_RATE_POWER = 0.9
+"""Fewer rounds learn at a higher rate. In full proportion they would overshoot (benchmarks/xrp_rounds.py)."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,11 @@ class DeepWalk:
     rounds: int = 10
     walk_length: int = 80
     window: int = 10
+
+    @property
+    def round_weight(self) -> float:
+        """For how many of DeepWalk's usual ten rounds each of these stands."""
+        return max(1, 10 / self.rounds)
 
 
 class Corpus:
@@ -58,9 +69,10 @@ class Corpus:
 def embed(network: Network, method: DeepWalk, day: int, member: int) -> NDArray[np.float32]:
     """One member of the ensemble for the week that ends on `day`, with shape (nodes, dimensions).
 
-    The numbers depend on the arguments alone. They have the distribution that `Word2Vec(walks, sg=1,
-    min_count=0, workers=1, epochs=1)` gives, but gensim is spared the work that trains nothing: numpy counts
-    the visits, thins out frequent nodes at gensim's own rates, and leaves out walks with no pair left.
+    The numbers depend on the arguments alone. From ten rounds up, they have the distribution that
+    `Word2Vec(walks, sg=1, min_count=0, workers=1, epochs=1)` gives. But gensim is spared the work that trains
+    nothing: numpy counts the visits, thins out frequent nodes at gensim's own rates, and leaves out walks
+    with no pair left.
     """
     from gensim.models import Word2Vec  # a second to import, which only the pool should pay
 
@@ -72,22 +84,40 @@ def embed(network: Network, method: DeepWalk, day: int, member: int) -> NDArray[
         vector_size=method.dimensions,
         window=method.window,
         sg=1,
-        min_count=0,
+        alpha=0.025 * method.round_weight**_RATE_POWER,
         workers=1,
-        sorted_vocab=0,
         seed=int(rng.integers(1 << 32)),
     )
-    model.build_vocab_from_freq(dict(zip(tokens, corpus.visits.tolist(), strict=True)))
-    chances, model.sample = model.wv.expandos["sample_int"], 0
+    set_vocabulary(model, tokens.tolist(), corpus.visits)
+    chances, model.sample = keeping_chances(corpus.visits, model.sample), 0
 
     words = sum(len(walks.nodes) for walks in corpus.thinned(chances))
     if words:
         # gensim lowers its learning rate once a batch. A small week has few batches, so their number must
-        # stay the same: fewer would train harder, and shift ρ by several per cent.
-        model.batch_words = max(1, round(model.batch_words * words / corpus.visits.sum()))
+        # stay that of ten whole rounds: fewer would train harder, and shift ρ by several per cent.
+        batch = model.batch_words * words / corpus.visits.sum() / method.round_weight
+        model.batch_words = max(1, round(batch))
         sentences = chain.from_iterable(_sentences(walks, tokens) for walks in corpus.thinned(chances))
         model.train(sentences, total_words=words, epochs=1)
     return np.asarray(model.wv.vectors)
+
+
+def set_vocabulary(model: "Word2Vec", tokens: list[str], visits: NDArray[np.intp]) -> None:
+    """Ready a model as `build_vocab_from_freq` does, whose loops take as long as two rounds of training.
+
+    Negative samples are drawn in proportion to the visits to the power ¾ (Mikolov et al., 2013, section 2.2).
+    """
+    model.wv.index_to_key, model.wv.key_to_index = tokens, dict(zip(tokens, count()))
+    weights = np.cumsum(np.float_power(visits, model.ns_exponent))
+    model.cum_table = np.rint(weights / weights[-1] * (2**31 - 1)).astype(np.uint32)
+    model.init_weights()
+
+
+def keeping_chances(visits: NDArray[np.intp], sample: float) -> NDArray[np.uint32]:
+    """For each node, the chance out of 2³² that a visit is trained on: word2vec's subsampling."""
+    frequent = sample * visits.sum()
+    chances = (np.sqrt(visits / frequent) + 1) * (frequent / visits)
+    return (np.minimum(chances, 1) * (2**32 - 1)).astype(np.uint32)
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,11 @@ class FactStore:
         sql = "SELECT day, max(id), sum(rows) FROM facts WHERE market = ? GROUP BY day"
         return {day: (newest, rows) for day, newest, rows in self._database.query(sql, self._market)}
 
+    def fingerprint(self, day: int) -> str:
+        """Differs whenever `read` does. It takes the chunks' checksums, and so is much quicker."""
+        sql = f"SELECT id, change, substr(chunk, -4) FROM facts WHERE market = ? AND day = ? AND {_COUNTS}"
+        return repr((self._database.query(sql, self._market, day), self._edits(day)))
+
     def count(self, day: int) -> int:
         """At least the number of the day's facts: one that is in two chunks counts twice."""
         sql = f"SELECT sum(rows) FROM facts WHERE market = ? AND day = ? AND {_COUNTS}"

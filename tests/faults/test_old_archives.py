@@ -30,7 +30,7 @@ EXPECTED = {"xrp": (5040, 2), "fx": (21600, 14), "equity": (6000, 6)}
 KEPT = {
     "fx": ("pairs", "mean_correlation"),
     "equity": ("symbols", "eigenvalue_1"),
-    "xrp": ("links", "rho_1_1"),
+    "xrp": ("links", "regular_nodes"),
 }
 """Values whose method has not changed since."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from analytics.xrp.drop import usual_ratios, wallet_falls
-from analytics.xrp.panel import WEEK_DAYS, is_sunday
+from analytics.xrp.panel import is_sunday, week_days, week_ends
 from corrwatch.alerts.episodes import EpisodeRule, Observation, Story, with_episodes
 from corrwatch.alerts.wording import told_apart
 from corrwatch.clock import DAY
@@ -30,18 +30,22 @@ def episode_rule(settings: XrpSettings) -> EpisodeRule:
     )
 
 
+def baseline_days(settings: XrpSettings, day: int) -> range:
+    """The Sundays before a day, whose readings give its threshold.
+
+    A panel shares 34 of its 35 days with the day before's, so one fall would else count seven times.
+    """
+    return week_ends(next(filter(is_sunday, week_days(day - 1))), settings.alert_baseline_weeks)
+
+
 class DropRule:
     def __init__(self, settings: XrpSettings) -> None:
         self._settings, self._episodes = settings, episode_rule(settings)
 
     def baseline(self, record: Record, earlier: Sequence[Record]) -> list[Record]:
-        """The Sundays' readings that a record is judged against.
-
-        A panel shares 34 of its 35 days with the day before's, so one fall would else count seven times.
-        """
-        first = record.day - WEEK_DAYS * self._settings.alert_baseline_weeks
-        made = Provenance.of(record)
-        sundays = (one for one in earlier if one.names and one.day >= first and is_sunday(one.day))
+        """The readings that a record is judged against."""
+        days, made = baseline_days(self._settings, record.day), Provenance.of(record)
+        sundays = (one for one in earlier if one.names and one.day in days)
         return [one for one in sundays if self._takes_part(one) and made.comparable_with(one)]
 
     def judged(self, record: Record, earlier: Sequence[Record]) -> Record:

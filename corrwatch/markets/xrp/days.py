@@ -27,9 +27,8 @@ class PaymentDay:
     @staticmethod
     def of(facts: pa.Table, settings: XrpSettings) -> "PaymentDay":
         payments = counted_payments(facts, settings)
-        digest = digest_of(payments["source"], payments["destination"], payments["drops"].to_numpy())
         ledgers = ledger_span(facts["ledger"].to_numpy(), ~xrp.is_payment(facts), settings.quiet_ledgers)
-        return PaymentDay(len(payments), digest, ledgers)
+        return PaymentDay(len(payments), payments_digest(payments), ledgers)
 
     @staticmethod
     def unpack(arrays: Arrays) -> "PaymentDay":
@@ -51,6 +50,10 @@ def counted_payments(facts: pa.Table, settings: XrpSettings) -> pa.Table:
     return settings.basket.select(payments, "source", "destination")
 
 
+def payments_digest(payments: pa.Table) -> str:
+    return digest_of(payments["source"], payments["destination"], payments["drops"].to_numpy())
+
+
 def read_days(archive: WatchArchive, settings: XrpSettings, days: Iterable[int]) -> dict[int, PaymentDay]:
     """From each day's record where that is up to date, and else from its facts."""
     waiting, rules = dict(archive.worklist.waiting()), _rules(settings)
@@ -59,9 +62,21 @@ def read_days(archive: WatchArchive, settings: XrpSettings, days: Iterable[int])
         record = None if day in waiting else archive.records.get(day)
         if record and record.closed and str(record.arrays["rules"]) == rules:
             return PaymentDay.unpack(record.arrays)
-        return PaymentDay.of(read_facts(archive, day), settings)
+        return _from_facts(archive, settings, day)
 
     return {day: read(day) for day in days}
+
+
+def _from_facts(archive: WatchArchive, settings: XrpSettings, day: int) -> PaymentDay:
+    """Cached, since each reading that is measured out of turn asks for five weeks of days that wait."""
+    stored = archive.facts.fingerprint(day)
+    key = f"day/{day}", digest_of(stored, _rules(settings))
+    if arrays := archive.cache.get(*key):
+        return PaymentDay.unpack(arrays)
+    found = PaymentDay.of(read_facts(archive, day), settings)
+    if found.payments and archive.facts.fingerprint(day) == stored:
+        archive.cache.put(*key, found.pack(settings), day)
+    return found
 
 
 def _rules(settings: XrpSettings) -> str:

@@ -1,5 +1,6 @@
 """The steps that measure an XRP watch's day."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -15,14 +16,20 @@ from analytics.xrp.ensemble import Rho, ensemble_rho
 from analytics.xrp.ledgers import missing_ledgers
 from analytics.xrp.panel import LEAST_REGULAR_NODES, WEEK_DAYS, regular_nodes, week_days, week_ends
 from corrwatch.archive import WatchArchive
+from corrwatch.archive.facts import FIRST_DAY
 from corrwatch.markets.stored import Map, from_arrays, to_arrays
 from corrwatch.markets.xrp.alerts import DropRule
 from corrwatch.markets.xrp.days import PaymentDay, read_days
+from corrwatch.markets.xrp.named_wallets import note_named_wallets
 from corrwatch.markets.xrp.provenance import Provenance, settings_digest
 from corrwatch.markets.xrp.schedule import XrpSchedule
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.markets.xrp.weeks import FactsGoneError, Week, WeekStore, panel_vectors
 from corrwatch.records import DayFacts, Need, Reading, Record
+
+log = logging.getLogger(__name__)
+
+_ROUNDS_BEFORE_UPGRADE = 10
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class XrpMonitor:
     def payments(self, given: DayFacts, earlier: Sequence[Record]) -> PanelDraft:
         """The panel's days, if a reading is due and each of them has payments."""
         period, facts = given
+        note_named_wallets(self._archive, self._settings.basket, facts)
         days = read_days(self._archive, self._settings, week_days(period.day, self._settings.weeks)[:-1])
         today = days[period.day] = PaymentDay.of(facts, self._settings)
         streak = len(list(takewhile(lambda day: day.payments, reversed(days.values()))))
@@ -125,9 +133,25 @@ class XrpMonitor:
         cache, digest = self._archive.cache, settings_digest(self._settings)
         latest = self._archive.records.latest()
         record = self._archive.records.get(latest.day) if latest else None
-        if record and Provenance.of(record).settings is None and self._reproduces(record):
-            cache.put("before_upgrade", digest, {})
+        if record and Provenance.of(record).settings is None:
+            self._note_settings_before_upgrade(record)
         return Provenance(digest, cache.get("before_upgrade", digest) is not None)
+
+    def _note_settings_before_upgrade(self, latest: Record) -> None:
+        """They may be today's with the rounds that 0.1.0 took by default, to which the user can go back."""
+        for settings in self._settings, self._settings.changed({"rounds": _ROUNDS_BEFORE_UPGRADE}):
+            if XrpMonitor(settings, self._archive, self._map)._reproduces(latest):
+                self._archive.cache.put("before_upgrade", settings_digest(settings), {})
+                if (
+                    settings.rounds != self._settings.rounds
+                    and self._archive.facts.frozen_before() > FIRST_DAY
+                ):
+                    log.warning(
+                        "The pruned readings of %s were made with rounds = %d, and its alert's baseline now "
+                        "leaves them out. To keep them in, set that for it again.",
+                        *(self._archive.name, settings.rounds),
+                    )
+                return
 
     def _reproduces(self, record: Record) -> bool:
         """Whether these settings lead, through the cache alone, to a stored reading."""

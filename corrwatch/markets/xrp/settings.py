@@ -10,7 +10,7 @@ MOST_REGULAR_NODES = 300
 
 
 class XrpSettings(MarketSettings):
-    method_version = 2
+    method_version = 3
     instruments, least_basket = "wallets", 1
     floors = ("min_drops",)
     judging = (
@@ -40,7 +40,9 @@ class XrpSettings(MarketSettings):
 
     members: int = Field(20, ge=2, le=200, description="Independent embeddings of each week.")
     dimensions: int = Field(32, ge=2, le=256, description="D, the length of a wallet's vector.")
-    rounds: int = Field(10, ge=1, le=100, description="Walks from each wallet.")
+    rounds: int = Field(
+        3, ge=1, le=100, description="Walks from each wallet. Under 10, the learning rate is raised to match."
+    )
     walk_length: int = Field(80, ge=2, le=200, description="The most wallets in one walk.")
     context_window: int = Field(10, ge=1, description="The skip-gram's window.")
 

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from analytics.digest import digest_of
 from analytics.xrp.communities import communities
 from analytics.xrp.embedding import DeepWalk, Member
-from analytics.xrp.network import Network, payment_network
+from analytics.xrp.network import Network, joined_network
 from analytics.xrp.panel import week_days
 from connectors.errors import InputError
 from corrwatch.archive import WatchArchive
 from corrwatch.archive.blobs import Arrays
 from corrwatch.clock import to_date
 from corrwatch.markets.stored import Map, to_arrays
-from corrwatch.markets.xrp.days import PaymentDay, counted_payments, read_facts
+from corrwatch.markets.xrp.days import PaymentDay, counted_payments, payments_digest, read_facts
 from corrwatch.markets.xrp.settings import XrpSettings
 
 
@@ -52,13 +52,16 @@ class WeekStore:
 
     def __init__(self, archive: WatchArchive, settings: XrpSettings, run: Map) -> None:
         self._archive, self._settings, self._run = archive, settings, run
-        self._method = DeepWalk(
+        self._method = method = DeepWalk(
             settings.dimensions, settings.rounds, settings.walk_length, settings.context_window
         )
+        # Vectors that 0.1.0 cached serve only where the learning rate is still the same.
+        self._training = method if method.round_weight == 1 else (method, method.round_weight)
 
     def cached(self, day: int, days: Mapping[int, PaymentDay]) -> Week | None:
         """The week that ends on `day`, if it was embedded from these days' payments with these settings."""
-        arrays = self._archive.cache.get(f"week/{day}", self._inputs(days[one] for one in week_days(day)))
+        inputs = self._inputs([days[one].digest for one in week_days(day)])
+        arrays = self._archive.cache.get(f"week/{day}", inputs)
         return None if arrays is None else _unpack(day, arrays)
 
     def vectors(self, week: Week) -> NDArray[np.float32]:
@@ -73,11 +76,18 @@ class WeekStore:
 
     def network(self, day: int) -> tuple[Network, str]:
         """The week's network, and the digest of the very facts and settings behind it."""
-        facts = [read_facts(self._archive, one) for one in week_days(day)]
-        if not all(facts):
-            raise FactsGoneError(day)
-        payments = pa.concat_tables(counted_payments(one, self._settings) for one in facts)
-        return payment_network(payments), self._inputs(PaymentDay.of(one, self._settings) for one in facts)
+        digests = []
+
+        def payments(one: int) -> pa.Table:
+            if not (facts := read_facts(self._archive, one)):
+                raise FactsGoneError(day)
+            counted = counted_payments(facts, self._settings)
+            digests.append(payments_digest(counted))
+            return counted
+
+        network = joined_network(map(payments, week_days(day)))
+        pa.default_memory_pool().release_unused()  # Arrow would keep hundreds of MB while the pool works.
+        return network, self._inputs(digests)
 
     def embed(self, day: int, follow: list[str] | None = None) -> tuple[Week, NDArray[np.float32]]:
         """Embed the members that the cache lacks, keeping the busiest wallets, or those to `follow`."""
@@ -85,7 +95,7 @@ class WeekStore:
         network = whole.capped(self._settings.max_instruments)
         nodes = network.busiest(self._settings.kept_wallets) if follow is None else network.find(follow)
         nodes = nodes[nodes >= 0]
-        digest = digest_of(network.digest, nodes, self._method)
+        digest = digest_of(network.digest, nodes, self._training)
 
         def keep(slot: str, digest: str, arrays: Arrays) -> None:
             if follow is None:
@@ -117,9 +127,9 @@ class WeekStore:
         arrays = self._archive.cache.get(f"member/{day}/{member}", digest)
         return None if arrays is None else arrays["vectors"]
 
-    def _inputs(self, days: Iterable[PaymentDay]) -> str:
+    def _inputs(self, day_digests: list[str]) -> str:
         limits = self._settings.members, self._settings.kept_wallets, self._settings.max_instruments
-        return digest_of([day.digest for day in days], self._method, limits)
+        return digest_of(day_digests, self._training, limits)
 
 
 def panel_vectors(

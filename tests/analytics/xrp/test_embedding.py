@@ -11,7 +11,7 @@ from gensim.models import Word2Vec
 from scipy import stats
 
 from analytics.xrp import embedding
-from analytics.xrp.embedding import DeepWalk, embed
+from analytics.xrp.embedding import DeepWalk, embed, keeping_chances, set_vocabulary
 from analytics.xrp.network import payment_network
 from analytics.xrp.spectrum import spectrum
 from analytics.xrp.walks import Walker
@@ -76,6 +76,24 @@ def test_walks_that_are_made_anew_train_as_those_that_are_held(monkeypatch):
     held = fingerprint()
     monkeypatch.setattr(embedding, "_VISITS_HELD", 1500)
     assert fingerprint() == held
+
+
+def test_the_walkers_tables_can_be_made_in_parts(monkeypatch):
+    whole = fingerprint()
+    monkeypatch.setattr("analytics.xrp.walks._LINKS_AT_ONCE", 3)
+    assert fingerprint() == whole
+
+
+def test_the_vocabulary_is_gensims_own():
+    visits = np.random.default_rng(0).zipf(1.7, 3000)
+    tokens = [str(node) for node in range(len(visits))]
+    ours, theirs = (Word2Vec(min_count=0, sorted_vocab=0, seed=5) for _ in range(2))
+    set_vocabulary(ours, tokens, visits)
+    theirs.build_vocab_from_freq(dict(zip(tokens, visits.tolist(), strict=True)))
+    assert ours.wv.key_to_index == theirs.wv.key_to_index
+    np.testing.assert_array_equal(ours.cum_table, theirs.cum_table)
+    np.testing.assert_array_equal(ours.wv.vectors, theirs.wv.vectors)
+    np.testing.assert_array_equal(keeping_chances(visits, ours.sample), theirs.wv.expandos["sample_int"])
 
 
 def plain_deepwalk(network, seed):

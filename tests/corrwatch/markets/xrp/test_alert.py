@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from analytics.xrp.embedding import DeepWalk
 from corrwatch.clock import DAY, to_day
 from corrwatch.markets.xrp.alerts import DropRule
 from corrwatch.markets.xrp.catalogue import RHO_DROP
@@ -157,8 +158,36 @@ def test_pruned_days_count_only_if_todays_settings_made_them(bench, released, ch
         assert last.reading.needs[-1].have == sundays
 
 
+@pytest.mark.parametrize(("rounds", "members_embedded"), [(10, 0), (3, 5 * 2)])
+def test_vectors_of_the_release_serve_only_at_the_same_learning_rate(
+    bench, monkeypatch, rounds, members_embedded
+):
+    bench.configure(rounds=rounds)
+    bench.add(bench.simulated(35))
+    with monkeypatch.context() as released:
+        released.setattr(DeepWalk, "round_weight", 1)
+        bench.measure()
+    bench.measure()
+    assert bench.jobs["Member"] == members_embedded
+
+
+def test_a_pruned_archive_of_the_release_can_go_back_to_its_ten_rounds(bench, caplog):
+    bench.configure(rounds=10)
+    bench.add(bench.simulated(63))
+    bench.measure()
+    for record in stored(bench):
+        bench.archive.records.put(as_released(record))
+    bench.archive.facts.freeze_before(frozen := to_day(bench.monday) + 55)
+
+    for rounds, sundays in (XrpSettings().rounds, 1), (10, 4):
+        bench.configure(rounds=rounds)
+        *_, last = bench.measure(range(frozen, frozen + 8))
+        assert last.reading.needs[-1].have == sundays
+    assert caplog.text.count("were made with rounds = 10") == 1
+
+
 def test_a_released_record_can_be_judged_again(bench):
-    bench.configure(alert_least_weeks=2)
+    bench.configure(alert_least_weeks=2, members=8)  # Two would give each error by chance.
     bench.add(bench.simulated(49))
     bench.measure()
     *earlier, last = stored(bench)

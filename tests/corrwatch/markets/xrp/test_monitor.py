@@ -1,5 +1,6 @@
 import csv
 from datetime import date
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pytest
 from corrwatch.clock import DAY, to_date, to_day
 from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.day_view import view_day
+from corrwatch.markets.xrp.days import read_facts
 from corrwatch.markets.xrp.settings import XrpSettings
 from corrwatch.records import Need
 
@@ -16,7 +18,7 @@ DAILY_ROWS = 120
 
 
 def test_the_adex_network_gives_the_expected_values(bench, shared):
-    bench.settings = XrpSettings(step_days=7, members=8)
+    bench.settings = XrpSettings(step_days=7, members=8, rounds=10)
     bench.add(pq.read_table(shared / "data/xrp/erc20_adex.parquet"))
     with (shared / "expected/xrp_erc20_adex.csv").open() as file:
         expected = list(csv.DictReader(file))
@@ -80,6 +82,24 @@ def test_the_newest_reading_can_be_done_first(bench, other_bench):
         one.add(one.simulated(42))
     (newest,) = bench.measure(bench.archive.facts.days()[-1:])
     assert newest.reading.values == other_bench.measure()[-1].reading.values
+
+
+def test_days_without_a_record_are_read_once_and_again_when_their_facts_change(
+    bench, other_bench, monkeypatch
+):
+    rows = bench.simulated(35)
+    bench.add(rows[1:])
+    newest = bench.archive.facts.days()[-1:]
+    before = bench.measure(newest)
+
+    read = Mock(wraps=read_facts)
+    monkeypatch.setattr("corrwatch.markets.xrp.days.read_facts", read)
+    assert (bench.measure(newest), read.call_count) == (before, 0)
+    bench.add(rows[:1])
+    after = bench.measure(newest)
+    assert read.call_count == 1
+    other_bench.add(rows)
+    assert before != after == other_bench.measure(newest)
 
 
 def test_a_raised_dust_limit_applies_to_stored_payments(bench, other_bench):
