@@ -112,5 +112,8 @@ class Method(Generic[OwnMonitor]):
     """For a kind that can tell when a day's rows have come only in part."""
     takes_hours: bool = False
     """One reading can, so it is missed only after `alerts.overdue_seconds`."""
-    self_contained: bool = False
-    """A reading needs no earlier record (its alert may), so the newest can be done first when behind."""
+    baseline_days: Callable[[Any, int], Sequence[int]] | None = None
+    """For a kind whose readings need no earlier record: the days against which a day is judged, oldest first.
+
+    When a watch is behind, its newest day and these can then be measured first.
+    """

@@ -11,6 +11,7 @@ from analytics.xrp.panel import WEEK_DAYS
 from connectors.decoding import xrp
 from connectors.files.layouts.xrp import FILES
 from connectors.rows import Decoded, Rows
+from corrwatch.markets.xrp.alerts import baseline_days
 from corrwatch.markets.xrp.monitor import XrpMonitor
 from corrwatch.markets.xrp.settings import XrpSettings
 from flows.kind import FactFormat, Method
@@ -42,5 +43,5 @@ METHOD = Method(
     measure,
     fact_reach=lambda settings: WEEK_DAYS * settings.weeks,
     takes_hours=True,
-    self_contained=True,
+    baseline_days=baseline_days,
 )

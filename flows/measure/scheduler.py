@@ -10,6 +10,7 @@ from corrwatch.markets.kind import Schedule
 from corrwatch.records import Period
 from corrwatch.status import MarketStatus
 from flows.kind import Method
+from flows.measure.catch_up import CatchUp
 from flows.measure.partial_day import PartialDay
 
 _SETTLE = 2 * SECOND
@@ -28,7 +29,10 @@ class Mode(Enum):
 
 
 class Scheduler:
-    """Oldest first, since each day builds on those before. Live, a period that has just ended goes ahead."""
+    """Oldest first, since each day builds on those before.
+
+    Live, a period that has just ended goes ahead. So do the days that a `catch_up` picks.
+    """
 
     def __init__(
         self,
@@ -38,9 +42,11 @@ class Scheduler:
         market: MarketStatus,
         mode: Mode,
         partial_day: PartialDay | None = None,
+        catch_up: CatchUp | None = None,
     ) -> None:
         self._method, self._schedule, self._archive = method, schedule, archive
         self._market, self._mode, self._partial_day = market, mode, partial_day
+        self._catch_up = catch_up
         self._waiting_since: int | None = None
         self.frontier = self._stored_frontier()
         """The latest period that any record reaches."""
@@ -57,7 +63,9 @@ class Scheduler:
             is_late = urgent.until < now - DAY or urgent.day <= self._market.late_day
             if not (unsettled and is_late) and not self._holds(urgent, now):
                 return urgent
-        return None if unsettled or self._holds(oldest, now) else oldest
+        if unsettled or self._holds(oldest, now):
+            return None
+        return (self._catch_up and self._catch_up.next()) or oldest
 
     def note_measured(self, period: Period) -> None:
         self.frontier = max(self.frontier, period)
@@ -89,7 +97,7 @@ class Scheduler:
 
     def _urgent(self) -> Period | None:
         """What leads to a period that was never measured, and need not wait for older corrections."""
-        jumps = self._method.self_contained
+        jumps = self._method.baseline_days is not None
         waiting = self._archive.worklist.waiting(
             self.frontier.day, self._market.watermark // DAY, limit=_NEWEST_DAYS, newest_first=jumps
         )

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from typing import Generic
 
 from connectors.errors import InputError
@@ -15,6 +16,7 @@ from corrwatch.settings.service import Settings
 from corrwatch.settings.watches import Watch
 from corrwatch.status import MarketStatus
 from flows.kind import Method, OwnMonitor
+from flows.measure.catch_up import CatchUp
 from flows.measure.partial_day import PartialDay
 from flows.measure.scheduler import Mode, Scheduler
 
@@ -43,7 +45,12 @@ class MeasuredWatch(Generic[OwnMonitor]):
             method.awaited(watch.settings, self.archive) if method.awaited and mode is Mode.LIVE else None
         )
         partial_day = PartialDay(awaited, self.archive, self.status) if awaited else None
-        self._scheduler = Scheduler(method, watch.schedule(), self.archive, market, mode, partial_day)
+        schedule, catch_up = watch.schedule(), None
+        if method.baseline_days and mode is not Mode.REPLAY:  # A replay's present is what it has measured.
+            baseline_days = partial(method.baseline_days, watch.settings)
+            changes = archive.market(watch.market.name).changes
+            catch_up = CatchUp(baseline_days, schedule, self.archive, changes, market)
+        self._scheduler = Scheduler(method, schedule, self.archive, market, mode, partial_day, catch_up)
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
         self.dropped_days = 0

@@ -51,6 +51,10 @@ class ReadinessCheck:
             return cause
         if self._measuring_takes:
             due = self._due_rows.at(present - TOLERANCE - self._measuring_takes)
+            # The newest reading goes first, and stands while the days before it are measured.
+            if (latest := self._archive.records.latest()) and latest.day >= due.period.day:
+                period = Period(latest.day, latest.until, latest.closed)
+                return self._disarmed(armed) or self._not_scored(armed, period)
         return self._not_measured(due.period) or self._disarmed(armed) or self._not_scored(armed, due.period)
 
     def _not_read(self, due: Due, now: int) -> str | None:

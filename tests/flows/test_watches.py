@@ -35,7 +35,8 @@ def start(market, folder, **tables):
 @pytest.mark.parametrize(("market", "basket"), BASKETS)
 def test_a_watch_gives_what_a_market_of_only_its_basket_would(market, basket, loaded, reference, tmp_path):
     folder, added = loaded(market), {"watches": {"mine": {"market": market, **basket}}}
-    assert start(market, folder, **added) == len(days_of(market))
+    ahead = 21 if market == "xrp" else 0  # Its 20 Sundays, and the newest once more.
+    assert start(market, folder, **added) == len(days_of(market)) + ahead
     load(market, rows_of(market), settings_for(tmp_path / "alone", **{market: basket}))
     assert results(folder, "mine", **added) == results(tmp_path / "alone", market)
     assert results(folder, "mine", **added) != results(folder, market) == results(reference(market), market)
@@ -148,3 +149,21 @@ def test_a_notebook_gets_a_watch_s_basket_and_settings(loaded):
     assert load_epochs(folder).factors.shape[1:] == (len(SECTORS), 20)
     with pytest.raises(InputError, match="no fx watch banks"):
         load_matrices(folder, watch="banks")
+
+
+def test_wallets_without_facts_are_named_once_every_day_was_searched(tmp_path):
+    def warned(settings):
+        with Archive(tmp_path) as archive:
+            return list(advice(archive, settings.watch("b")))
+
+    basket = {"include": ["rSimTrader01", "rSimTradr02", "rLate"], "exclude": ["rSimTrader03", "rNobody"]}
+    settings, days = settings_for(tmp_path, watches={"b": {"market": "xrp", **basket}}), days_of("xrp")
+    load("xrp", pa.concat_tables(days[:3]), settings_for(tmp_path))
+    assert warned(settings) == []
+    start("xrp", tmp_path, watches={"b": {"market": "xrp", **basket}})
+    assert warned(settings) == ["b names rLate, rNobody, rSimTradr02, for which xrp has no facts."]
+    load("xrp", days[3][:1].drop_columns("destination").append_column("destination", [["rLate"]]), settings)
+    assert warned(settings) == ["b names rNobody, rSimTradr02, for which xrp has no facts."]
+    with Archive(tmp_path, writable=True) as archive:
+        archive.watch("b", "xrp").worklist.reopen_after(0)
+    assert warned(settings) == []
