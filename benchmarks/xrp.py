@@ -1,48 +1,42 @@
-"""XRP: a week's network, its embedding, and the double SVD.
+"""XRP: the double SVD, a week's network, its embedding, and the way to an armed alert."""
 
-`python -m benchmarks.xrp` times a whole member of the worst case, which takes many minutes.
-"""
-
-import multiprocessing
 import os
-import re
 import subprocess
 import tempfile
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Literal
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from gensim.models import Word2Vec
 from scipy import sparse, stats
-from threadpoolctl import threadpool_limits
 
 from analytics.arrays import Floats
-from analytics.xrp.embedding import Corpus, DeepWalk, embed
+from analytics.xrp.embedding import DeepWalk, embed
 from analytics.xrp.network import Network, payment_network
 from analytics.xrp.spectrum import spectrum
 from benchmarks.harness import Comparison, peer_python, timed
+from benchmarks.xrp_arming import arming
+from benchmarks.xrp_weeks import real_weeks, walk_length
+from corrwatch.markets.xrp.settings import XrpSettings
 
 Walks = Literal["short", "long"]
 
-MEMBER_BUDGET = 2 * 86_400 / 20
-"""The CPU-seconds for each of 20 members, if two cores are to keep up with a daily step."""
+_WEEKS_TIMED = 4
+"""Of each real network. PecanPy compiles for seconds on each, which is not counted."""
 
 
 def rows(shrink: int = 1) -> Iterator[Comparison]:
-    """`shrink` divides the numbers of wallets, for a quick run."""
+    """`shrink` divides the numbers of wallets and payments, for a quick run."""
+    yield from arming(209_000 // shrink, 1_500_000 // shrink)  # First, while this process is small.
     yield double_svd(71, target=100)
     yield double_svd(265, target=1000)
-    yield network_of(2_000_000 // shrink)
-    yield against_pecanpy(50_000 // shrink, "short", target=2)
-    yield against_pecanpy(5_000 // shrink, "long", target=None)
-    yield busiest_week(209_000 // shrink, "short")
-    yield busiest_week(209_000 // shrink, "long", rounds=1)
+    yield network_of(1_000_000 // shrink)
+    for name, weeks in real_weeks().items():
+        middles = [part[len(part) // 2] for part in np.array_split(list(weeks), _WEEKS_TIMED)]
+        yield from against_pecanpy(name, [weeks[day] for day in middles])
 
 
 def payments(wallets: int, walks: Walks) -> pa.Table:
@@ -110,72 +104,45 @@ def network_of(wallets: int) -> Comparison:
 
     ours, theirs = timed(ranked), timed(with_pandas)
     assert ours.answer == theirs.answer
-    return Comparison(
-        f"A week's network and ranking, {wallets:,} wallets", "pandas", ours.cpu, theirs.cpu, None
-    )
+    return Comparison(f"A week's network and ranking, {wallets:,} wallets", "pandas", ours.cpu, theirs.cpu, 1)
 
 
-def against_pecanpy(wallets: int, walks: Walks, target: float | None) -> Comparison:
-    network = payment_network(payments(wallets, walks))
-    ours = timed(lambda: embed(network, DeepWalk(), 0, 0), repeat=2)
-    theirs, their_cpu = _pecanpy(network)
+def against_pecanpy(name: str, networks: list[Network]) -> Iterator[Comparison]:
+    """One member of each of these weeks. PecanPy makes its default ten rounds of walks."""
 
+    def ours(rounds: int, member: int = 0) -> list[np.ndarray]:
+        return [embed(network, DeepWalk(rounds=rounds), 0, member) for network in networks]
+
+    theirs, their_cpu = _pecanpy(networks)
     # Two embeddings agree only up to a rotation and chance, so the yardstick is another member of ours.
-    busy, pairs = network.busiest(200), np.triu_indices(200)
-    first, second, other = (
-        (vectors[busy] @ vectors[busy].T)[pairs]
-        for vectors in (ours.answer, embed(network, DeepWalk(), 0, 1), theirs)
-    )
+    first, second, other = (_products(networks, one) for one in (ours(10), ours(10, member=1), theirs))
     assert np.linalg.norm(first - other) < 1.5 * np.linalg.norm(first - second)
-    work = f"One embedding, {wallets:,} nodes, {walks} walks"
-    return Comparison(work, "PecanPy, warm", ours.cpu, their_cpu, target, note=_walk_length(network))
+
+    nodes, length = (
+        np.mean(values) for values in zip(*((n.nodes, walk_length(n)) for n in networks), strict=True)
+    )
+    note = f"{len(networks)} weeks of {nodes:,.0f} wallets on average; {length:.1f} nodes a walk"
+    for settings, rounds, target in ("equal", 10, 1), ("default", XrpSettings().rounds, 4):
+        cpu = timed(partial(ours, rounds), repeat=3).cpu
+        work = f"Embedding the real {name} network, {settings} settings: {rounds} rounds"
+        yield Comparison(work, "PecanPy, warm, 10 rounds", cpu, their_cpu, target, note=note)
 
 
-def busiest_week(wallets: int, walks: Walks, rounds: int = 10) -> Comparison:
-    """Each round costs the same, so fewer than a member's 10 can be timed and scaled up."""
-    network = payment_network(payments(wallets, walks))
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        cpu, in_gensim, peak = pool.submit(_one_member, network, DeepWalk(rounds=rounds)).result()
-    note = f"{_walk_length(network)}; {in_gensim / cpu:.0%} inside gensim; peak {peak:.0f} MB"
-    if rounds < 10:
-        cpu, note = cpu * 10 / rounds, f"{note}; scaled up from {rounds} of its 10 rounds"
-    work = f"One member, {wallets:,} nodes, {walks} walks"
-    return Comparison(work, "a daily step's allowance on two cores", cpu, MEMBER_BUDGET, 1, note=note)
+def _products(networks: list[Network], embeddings: list[np.ndarray]) -> np.ndarray:
+    """The inner products among each week's busiest wallets."""
+    busy = (vectors[network.busiest(200)] for network, vectors in zip(networks, embeddings, strict=True))
+    return np.concatenate([(vectors @ vectors.T).ravel() for vectors in busy])
 
 
-def _one_member(network: Network, method: DeepWalk) -> tuple[float, float, float]:
-    """CPU-seconds in all and inside gensim, and the process's peak memory in MB."""
-    with threadpool_limits(1):
-        whole = timed(lambda: embed(network, method, 0, 0))
-    peak = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]
-    # gensim pulls the walks from our generator as it trains, so our part is timed by a run that only pulls.
-    build, vocabulary = Word2Vec.build_vocab_from_freq, []
-    with mock.patch.multiple(
-        Word2Vec,
-        train=lambda _, sentences, **__: deque(sentences, maxlen=0),
-        build_vocab_from_freq=lambda *given: vocabulary.append(timed(lambda: build(*given))),
-    ):
-        outside = timed(lambda: embed(network, method, 0, 0)).cpu - vocabulary[0].cpu
-    return whole.cpu, whole.cpu - outside, int(peak) / 1024
-
-
-def _walk_length(network: Network) -> str:
-    visits = Corpus(network, DeepWalk(rounds=1), np.random.default_rng(0)).visits
-    return f"{visits.mean():.1f} nodes a walk"
-
-
-def _pecanpy(network: Network) -> tuple[np.ndarray, float]:
+def _pecanpy(networks: list[Network]) -> tuple[list[np.ndarray], float]:
     python = peer_python("pecanpy", "pecanpy==2.0.9", "numpy<2")
-    matrix = sparse.csr_array((network.weight, (network.source, network.destination)), (network.nodes,) * 2)
     with tempfile.TemporaryDirectory() as folder:
-        given, result = Path(folder, "network.npz"), Path(folder, "result.npz")
-        np.savez(given, indptr=matrix.indptr, indices=matrix.indices, data=matrix.data)
+        files = [Path(folder, f"{number}.npz") for number in range(len(networks))]
+        for file, one in zip(files, networks, strict=True):
+            matrix = sparse.csr_array((one.weight, (one.source, one.destination)), (one.nodes, one.nodes))
+            np.savez(file, indptr=matrix.indptr, indices=matrix.indices, data=matrix.data)
         one_thread = os.environ | {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         script = Path(__file__).with_name("xrp_pecanpy.py")
-        subprocess.run([python, "-I", script, given, result], env=one_thread, check=True)
-        with np.load(result) as saved:
-            return saved["vectors"], float(saved["cpu"])
-
-
-if __name__ == "__main__":
-    print(busiest_week(209_000, "long"))
+        subprocess.run([python, "-I", script, *files], env=one_thread, check=True)
+        results = [dict(np.load(file)) for file in files]
+    return [result["vectors"] for result in results], sum(float(result["cpu"]) for result in results)
