@@ -117,7 +117,7 @@ def keeping_chances(visits: NDArray[np.intp], sample: float) -> NDArray[np.uint3
     """For each node, the chance out of 2³² that a visit is trained on: word2vec's subsampling."""
     frequent = sample * visits.sum()
     chances = (np.sqrt(visits / frequent) + 1) * (frequent / visits)
-    return (np.minimum(chances, 1) * (2**32 - 1)).astype(np.uint32)
+    return np.asarray(np.minimum(chances, 1) * (2**32 - 1), dtype=np.uint32)
 
 
 @dataclass(frozen=True)

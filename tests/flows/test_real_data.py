@@ -42,7 +42,7 @@ def test_prometheus_answers_for_three_real_markets(whole, shared, kafka, topic, 
     sets = real_sets(shared) if whole else cut(real_sets(shared))
     topics = {f"{market}__native_topic": topic() for market in sets}
     members = {} if whole else {"xrp__members": 3}
-    reference = {"xrp__step_days": 7, "fx__lone_jump": 0}  # as the expected tables were made
+    reference = {"xrp__step_days": 7, "xrp__rounds": 10, "fx__lone_jump": 0}  # as the tables were made
     corrwatch = Corrwatch(tmp_path, kafka__brokers=kafka.address, **reference, **members, **topics)
     for market, frame in sets.items():
         frame.to_parquet(tmp_path / f"{market}.parquet", index=False)
