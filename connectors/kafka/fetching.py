@@ -32,6 +32,8 @@ from connectors.kafka.reports import (
 
 _GATHER_SECONDS = 0.1
 """How long a report waits for more messages after its first. It lets batches form."""
+_LAST_CALL = 0.015
+"""No report waits past this part of a second. Its messages may be all that a period needs to close."""
 _REPORT_BYTES = 4 * 2**20
 """About what a report holds at full pace. Much larger ones get fresh memory, and pay in page faults."""
 _PIECE_BYTES = 2**19
@@ -115,7 +117,7 @@ class _Fetching:
         The client counts messages and not bytes, and one message says little of the next. So each step asks
         for only a few times as many as have been seen, and for no more than should fill a piece.
         """
-        deadline = time.monotonic() + _GATHER_SECONDS
+        deadline = time.monotonic() + min(_GATHER_SECONDS, (_LAST_CALL - time.time()) % 1)
         count, size, given = len(piece), _size(piece), 0
         while size < _REPORT_BYTES and count < BATCH_MESSAGES:
             if len(piece) >= PIECE_MESSAGES or size - given >= _PIECE_BYTES // 2:

@@ -16,7 +16,7 @@ from corrwatch.view import ServiceView
 _GATHER_INTRADAY = 2 * SECOND
 _GATHER_DAILY = 20 * SECOND
 """The longest that a notice waits for its market's other watches, which are measured in turn."""
-_LOOK_WHILE_GATHERING = 0.05
+_LOOK_WHILE_GATHERING = 0.02
 _LOOK_WHILE_MUTED = 2.0
 
 

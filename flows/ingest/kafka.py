@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 _MILLISECOND = 10**6
 _ROUND_SECONDS = 0.15
 """How long a worker with no backlog waits for messages, over all its markets."""
+_CLOSING_SECONDS = 0.04
+"""The part of each second in which the broker's answer, and the messages that it counts, usually come."""
 _ASK_REGISTRY_EVERY = 2.0
 
 
@@ -69,7 +71,8 @@ class KafkaInput:
 class PollTimer:
     """How long a poll waits for messages.
 
-    While any market has a backlog, none waits for messages, since they take turns on the workers.
+    The markets take turns on the workers. So none waits long while any has a backlog, or just after a whole
+    second, when a period can close.
     """
 
     def __init__(self, markets: int) -> None:
@@ -77,8 +80,10 @@ class PollTimer:
         self.polled_at = 0.0
 
     def wait(self) -> float:
-        self.polled_at = time.monotonic()
-        return 0.002 if self.polled_at < self._hurry_until else self._wait
+        self.polled_at, into_second = time.monotonic(), time.time() % 1
+        if self.polled_at < self._hurry_until:
+            return 0.002
+        return 0.005 if into_second < _CLOSING_SECONDS else min(self._wait, 1.005 - into_second)
 
     def note(self, progress: Progress) -> None:
         if sum((progress.unread or {}).values()) > BACKLOG_MESSAGES:
