@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Self
 
@@ -111,11 +112,17 @@ def currency_returns(pairs: Sequence[str], returns: Floats) -> tuple[tuple[str, 
     >>> dict(zip(currencies, np.abs(moves).round(6).tolist()))
     {'EUR': 0.0, 'JPY': 2.0, 'USD': 0.0}
     """
+    currencies, inverse = _least_squares(tuple(pairs))
+    fitted = returns @ inverse.T
+    return currencies, fitted - np.median(fitted, axis=-1, keepdims=True)
+
+
+@lru_cache(maxsize=64)
+def _least_squares(pairs: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
     legs = [pair.partition("/")[::2] for pair in pairs]
     currencies = tuple(sorted({currency for both in legs for currency in both}))
     design = np.array([[(c == base) - (c == quote) for c in currencies] for base, quote in legs])
-    fitted = returns @ np.linalg.pinv(design).T
-    return currencies, fitted - np.median(fitted, axis=-1, keepdims=True)
+    return currencies, np.linalg.pinv(design)
 
 
 def _baseline(pairs: Sequence[str], days: Sequence[DailyMoments]) -> tuple[Floats, Floats]:

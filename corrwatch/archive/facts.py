@@ -6,6 +6,7 @@ apart for as long as it can be undone.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -23,6 +24,7 @@ DAYS_WITH_FACTS = f"""SELECT DISTINCT day FROM facts WHERE market = ?1 AND {_COU
     AND day NOT IN (SELECT day FROM emptied WHERE market = ?1)"""
 
 _LARGEST_MERGE = 250_000  # Rows. A larger merge would hold live ingest up, so only a large addition gets one.
+_LARGEST_SHARED = 2**20  # Bytes. A larger day is not kept in memory after it was read.
 
 Packed = tuple[int, int, bytes]
 """A chunk as it is stored: its day, its number of rows, and its bytes."""
@@ -51,17 +53,14 @@ class FactStore:
         self._database.change("INSERT OR REPLACE INTO horizons VALUES (?, ?)", self._market, day)
 
     def read(self, day: int, reduce: Reduce) -> pa.Table | None:
-        edits = self._edits(day)
-        return combined(self.chunks(day, reduce), edits, reduce)
+        edits, stored = self._edits(day), self._stored(day)
+        if edits or sum(len(chunk) for _, chunk in stored) > _LARGEST_SHARED:
+            return combined(_chunks(stored, reduce), edits, reduce)
+        return _shared(tuple(stored), reduce)
 
     def chunks(self, day: int, reduce: Reduce, flipped: Collection[int] = ()) -> list[Chunk]:
         """Those that count, or that would if the `flipped` changes were undone or put in force again."""
-        rows = self._database.query(
-            f"""SELECT change, chunk FROM facts WHERE market = ? AND day = ?
-            AND ({_COUNTS}) != (change IN ({", ".join("?" * len(flipped))}))""",
-            *(self._market, day, *flipped),
-        )
-        return [Chunk(change, _unpacked(chunk, reduce)) for change, chunk in rows]
+        return _chunks(self._stored(day, flipped), reduce)
 
     def versions(self) -> dict[int, tuple[int, int]]:
         """For each day with any chunk, something that differs once facts were added to it."""
@@ -130,7 +129,7 @@ class FactStore:
             if self._database.value(f"SELECT count(*) {own[0]}", *own[1:]) < (1 if edits else 2):
                 return
             rows = self._database.query(f"SELECT change, chunk {own[0]}", *own[1:])
-            chunks = [Chunk(change, _unpacked(chunk, reduce)) for change, chunk in rows]
+            chunks = _chunks(rows, reduce)
             left = edited(chunks, edits)[1]
             if len(chunks) > 1 or not left.all():
                 self._database.change(f"DELETE {own[0]}", *own[1:])
@@ -142,11 +141,28 @@ class FactStore:
             "DELETE FROM facts WHERE market = ? AND day BETWEEN ? AND ?", self._market, first, last
         )
 
+    def _stored(self, day: int, flipped: Collection[int] = ()) -> list[tuple[int, bytes]]:
+        return self._database.query(
+            f"""SELECT change, chunk FROM facts WHERE market = ? AND day = ?
+            AND ({_COUNTS}) != (change IN ({", ".join("?" * len(flipped))}))""",
+            *(self._market, day, *flipped),
+        )
+
     def _edits(self, day: int) -> list[Change]:
         return [edit for edit in self._changes.edits(day) if not edit.undone_at]
 
     def _insert(self, day: int, parts: Iterable[pa.Table]) -> None:
         self.add_packed([(day, len(facts), pack_table(facts)) for facts in parts if len(facts)], change=0)
+
+
+@lru_cache(maxsize=4)
+def _shared(stored: tuple[tuple[int, bytes], ...], reduce: Reduce) -> pa.Table | None:
+    """Each watch and each of its checks reads the same day. The key is the bytes, so it is never stale."""
+    return combined(_chunks(stored, reduce), (), reduce)
+
+
+def _chunks(stored: Iterable[tuple[int, bytes]], reduce: Reduce) -> list[Chunk]:
+    return [Chunk(change, _unpacked(chunk, reduce)) for change, chunk in stored]
 
 
 def _unpacked(chunk: bytes, reduce: Reduce) -> pa.Table:
