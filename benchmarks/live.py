@@ -1,4 +1,4 @@
-"""The running service: what idling costs, and how soon a bar shows and a scrape is answered under load."""
+"""The running service: its cost when idle, and how soon it notifies and answers a scrape under load."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from unittest import mock
 
 import numpy as np
@@ -23,35 +23,51 @@ from benchmarks.service import MARKETS, Installation, cpu_of, new_site
 from benchmarks.xrp import payments
 from connectors.simulator import equity, fx, xrp
 from connectors.units import BAR
-from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, SECOND, to_day
 from tests.support import product
 from tests.support.product import Corrwatch, Service, fetchers_of
+from tests.support.servers import Webhook
 
 TODAY = date(2024, 3, 6)
 """A Wednesday, by the service's clock."""
 RATE = 20_000
 SCRAPE_EVERY = 15
-WATCHES = 20
+FX_BOOKS, EQUITY_BOOKS = 11, 6
+WATCHES = len(MARKETS) + FX_BOOKS + EQUITY_BOOKS
+SHOCKED = "NZD", "CAD"
+"""They jump in turn, and each FX book leaves out one. So every bar opens a shock in half the books."""
+JUMP = 1.01
+START = to_day(TODAY) * DAY + 14 * HOUR
+"""Late in the day, since a bar's measuring covers all the day's bars before it."""
 
 
-def rows(bars: int = 100, idle_seconds: int = 30) -> Iterator[Comparison]:
+def rows(bars: int = 60, idle_seconds: int = 30) -> Iterator[Comparison]:
     with new_site() as site:
         topics = {market: site.topic() for market in MARKETS}
         corrwatch = site.install(**topics)
         _add_watches(corrwatch)
-        quotes = _load_history(corrwatch)
+        today = _load_history(corrwatch)
         yield idle(corrwatch, idle_seconds)
         _send_weeks_to_embed(site, topics["xrp"])
-        yield from under_load(site, corrwatch, topics["fx"], quotes, bars)
+        yield from under_load(site, corrwatch, topics["fx"], today, bars)
 
 
 def _add_watches(corrwatch: Corrwatch) -> None:
-    """Books of ten stocks, up to `WATCHES` with the default ones."""
-    symbols = list(equity.SECTORS)
-    for first in range(WATCHES - len(MARKETS)):
-        corrwatch.settings[f"watches__book{first}__market"] = "equity"
-        corrwatch.settings[f"watches__book{first}__include"] = ",".join(symbols[first : first + 10])
+    """Books of ten stocks or eight pairs. An FX book forgets a shock at once, to tell of the next."""
+    symbols, books = list(equity.SECTORS), {}
+    for first in range(EQUITY_BOOKS):
+        books[f"stocks{first}"] = {"market": "equity", "include": ",".join(symbols[first : first + 10])}
+    for first in range(FX_BOOKS):
+        unseen = [pair for pair in PAIRS if SHOCKED[first % 2] in pair]
+        books[f"pairs{first}"] = {
+            "market": "fx",
+            "include": ",".join([pair for pair in PAIRS if pair not in unseen][first : first + 8]),
+            "exclude": ",".join(unseen),
+            "half_life_bars": 0.1,
+            "shock_cooldown_hours": 0,
+        }
+    for name, book in books.items():
+        corrwatch.settings |= {f"watches__{name}__{key}": value for key, value in book.items()}
 
 
 def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
@@ -71,34 +87,41 @@ def idle(corrwatch: Corrwatch, seconds: int) -> Comparison:
 
 
 def under_load(
-    site: Installation, corrwatch: Corrwatch, topic: str, quotes: np.ndarray, bars: int
+    site: Installation, corrwatch: Corrwatch, topic: str, today: pa.Table, bars: int
 ) -> Iterator[Comparison]:
-    clock, done = Clock(time.time_ns() // SECOND * SECOND, to_day(TODAY) * DAY + HOUR), threading.Event()
+    with site.publisher(topic) as publisher:
+        publisher.send_table(today.slice(0, START % DAY // BAR * len(PAIRS)), rows_per_message=100)
+    mids = _with_jumps(today["close"].to_numpy().reshape(-1, len(PAIRS)))
+    clock, done = Clock(time.time_ns() // SECOND * SECOND, START), threading.Event()
     hurried = sys.executable, "-m", "benchmarks.hurried", *map(str, clock)
     with (
+        Webhook() as webhook,
+        mock.patch.dict(corrwatch.settings, notify__urls=webhook.url.replace("http", "json")),
         mock.patch.object(product, "COMMAND", hurried),
         mock.patch.dict(os.environ, PYTHONPATH=str(ROOT)),
         corrwatch.start("run") as service,
         ThreadPoolExecutor(1) as feed,
     ):
-        rate = feed.submit(_send_quotes, site, topic, clock, quotes, done)
+        rate = feed.submit(_send_quotes, site, topic, clock, mids, done)
         try:
-            service.wait_for(lambda: _pool_cpu(service) > 8, "an embedding")
+            service.wait_for(lambda: _pool_cpu(service) > 8 and len(_shocks(webhook)) > 3, "the first shocks")
             pool_cpu, first = _pool_cpu(service), clock.now() // BAR * BAR + BAR
-            with Archive(corrwatch.data_dir) as archive:
-                ends = range(first, first + bars * BAR, BAR)
-                run = timed(lambda: [_follow_bar(service, archive, clock, end) for end in ends])
+            ends = range(first, first + bars * BAR, BAR)
+            run = timed(lambda: service.wait_for(lambda: ends[-1] in _shocks(webhook), "the last shock", 600))
             cores = (_pool_cpu(service) - pool_cpu) / run.wall
-            scrapes = _scrape_while_viewed(service, 3 * bars)
+            scrapes = _scrape_while_viewed(service, 5 * bars)
             assert service.value("waiting_periods", market="xrp"), "the embeddings ended too soon"
         finally:
             done.set()
     assert rate.result() > 0.99 * RATE
 
-    delays = run.answer
-    load = f"at {RATE:,} messages/s, while embeddings use {cores:.1f} cores"
-    note = f"{bars} bars {load}; median {np.median(delays):.2f} s, of which 1 s is grace"
-    yield within(2, "FX bar's end to its metric, 99th percentile", _p99(delays), "s", note)
+    told = _shocks(webhook)
+    delays = [(told[end] - clock.really(end)) / SECOND for end in ends]
+    load = f"{FX_BOOKS + 1} of them FX, at {RATE:,} messages/s, while embeddings use {cores:.1f} cores"
+    note = (
+        f"{bars} shocks; {WATCHES} watches, {load}; median {np.median(delays):.2f} s, of which 1 s is grace"
+    )
+    yield within(1.5, "FX bar's end to its notification, 99th percentile", _p99(delays), "s", note)
     viewed = "under that load, while a client pages through the days"
     note = f"{len(scrapes)} scrapes {viewed}; median {1000 * np.median(scrapes):.0f} ms"
     yield within(100, "`/metrics`, 99th percentile", 1000 * _p99(scrapes), "ms", note)
@@ -108,17 +131,22 @@ def _p99(samples: list[float]) -> float:
     return float(np.quantile(samples, 0.99, method="higher"))
 
 
-def _follow_bar(service: Service, archive: Archive, clock: Clock, end: int) -> float:
-    """The seconds from a bar's end until a scrape has shown its nowcast."""
-    while (record := archive.watch("fx").records.newest(1)[0]).until < end:
-        assert service.process.poll() is None, service.log
-        time.sleep(0.01)
-    sample = f'corrwatch_fx_nowcast{{watch="fx"}} {record.reading.live["nowcast"]}\n'
-    while sample not in service.get("/metrics"):
-        if archive.watch("fx").records.newest(1)[0] != record:  # A later bar has overtaken it.
-            return _follow_bar(service, archive, clock, end)
-        assert time.time_ns() - clock.really(end) < 60 * SECOND, "no scrape shows the bar"
-    return (time.time_ns() - clock.really(end)) / SECOND
+def _shocks(webhook: Webhook) -> dict[int, int]:
+    """By the end of its bar, when the last notification of a shock came."""
+    return {
+        int(datetime.fromisoformat(f"{found[1]}Z").timestamp()) * SECOND: came
+        for body, came in zip(webhook.received, webhook.times, strict=False)
+        if "volatility shock" in body["title"] and (found := re.search("As of (.*?) UTC", body["message"]))
+    }
+
+
+def _with_jumps(mids: np.ndarray) -> np.ndarray:
+    """Each of `SHOCKED` jumps at every other bar, up and down in turn."""
+    for turn, currency in enumerate(SHOCKED):
+        is_up = (np.arange(len(mids)) + turn) // 2 % 2
+        sides = [pair.startswith(currency) - pair.endswith(currency) for pair in PAIRS]
+        mids = mids * JUMP ** np.outer(is_up, sides)
+    return mids
 
 
 def _scrape_while_viewed(service: Service, count: int) -> list[float]:
@@ -160,8 +188,8 @@ def _send_quotes(
         return sent / (time.monotonic() - started)
 
 
-def _load_history(corrwatch: Corrwatch) -> np.ndarray:
-    """Enough for full baselines. Returns the FX prices of `TODAY`, which is left out: (bars, pairs)."""
+def _load_history(corrwatch: Corrwatch) -> pa.Table:
+    """Enough for full baselines. Returns the FX bars of `TODAY`, which is left out."""
     first = TODAY - timedelta(420)
     currencies = fx.simulate(first, TODAY, pairs=PAIRS)
     histories = {
@@ -173,7 +201,7 @@ def _load_history(corrwatch: Corrwatch) -> np.ndarray:
         table = pa.concat_tables(simulation.rows(TODAY - timedelta(back)) for back in range(days, 0, -1))
         pq.write_table(table, corrwatch.folder / "history.parquet")
         corrwatch("backfill", market, "history.parquet")
-    return currencies.rows(TODAY)["close"].to_numpy().reshape(-1, len(PAIRS))
+    return currencies.rows(TODAY)
 
 
 def _send_weeks_to_embed(site: Installation, topic: str) -> None:

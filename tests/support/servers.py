@@ -294,13 +294,14 @@ class Alertmanager(Program):
 
 
 class Webhook(Server):
-    """Keeps in `received` each JSON body that is posted to `url`."""
+    """Keeps in `received` each JSON body that is posted to `url`, and in `times` when it came."""
 
     def start(self):
-        received = self.received = []
+        received, times = self.received, self.times = [], []
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
+                times.append(time.time_ns())
                 received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
                 self.send_response(204)
                 self.end_headers()
