@@ -4,6 +4,8 @@ A message that is one plain row is decoded straight into a struct, in a loop tha
 Every other message makes that decoder fail at once, and is then taken apart on its own.
 """
 
+from array import array
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
@@ -94,7 +96,7 @@ class MessageReader:
         timestamps: Sequence[int | None] | None = None,
     ) -> Rows:
         """`place` says where the message of an index came from. Timestamps are Unix times, as Kafka's are."""
-        batch = _Batch(len(values), place)
+        batch = _Batch(len(values), place, self._row)
         others = (
             self._take_plain_rows(values, batch.rows) if self._looks_plain(values) else range(len(values))
         )
@@ -143,7 +145,7 @@ class MessageReader:
             return self._rows_in_documents([document], context)
         if self._direct:
             if self._unpack and (found := self._unpack(message)) is not None:
-                return self._structs(found)
+                return found
             with suppress(*JSON_FAULTS):
                 return (
                     self._many.decode(message)
@@ -164,13 +166,10 @@ class MessageReader:
                 elif not mapping.accepts(row, context):
                     rows.append(LeftOut("ignored", "filtered"))
                 elif self._unpack and isinstance(row, dict) and (found := self._unpack(row)) is not None:
-                    rows += self._structs(found)
+                    rows += found
                 else:
                     rows.append(self._row(*[mapping.value(column, row, context) for column in self._columns]))
         return rows
-
-    def _structs(self, found: list[dict[str, Any] | LeftOut]) -> list[Any]:
-        return [row if isinstance(row, LeftOut) else self._row(**row) for row in found]
 
     def _key(self, key: bytes | None) -> object:
         """A message's key as text, or as a document if it is in Avro, or is a JSON object or string."""
@@ -188,26 +187,31 @@ class MessageReader:
 class _Batch:
     """The rows found so far, and the message that each came from."""
 
-    def __init__(self, messages: int, place: Callable[[int], str]) -> None:
+    def __init__(self, messages: int, place: Callable[[int], str], row: Any) -> None:
         self.rows: list[Any] = []
-        self._rows_per_message = np.ones(messages, np.intp)
-        self._place = place
+        self._rows_per_message = array("l", [1]) * messages
+        self._place, self._row = place, row
         self._tally = Tally()
+        self._ignored: list[str] = []
         self.is_plain = True
         """No message has been taken apart on its own."""
 
     def add(self, index: int, found: list[Any]) -> None:
-        before, self.is_plain = len(self.rows), False
+        """A row is a struct, or a dictionary by column."""
+        count, self.is_plain = 0, False
         for row in found or [LeftOut("ignored", "no_rows")]:
             if type(row) is not LeftOut:
-                self.rows.append(row)
+                self.rows.append(self._row(**row) if type(row) is dict else row)
+                count += 1
             elif row.outcome == "rejected":
                 self._tally.reject(row.reason, self._place(index), row.text)
             else:
-                self._tally.count("ignored", row.reason)
-        self._rows_per_message[index] = len(self.rows) - before
+                self._ignored.append(row.reason)
+        self._rows_per_message[index] = count
 
     def finish(self, columns: Sequence[str], textual: Collection[str]) -> Rows:
+        for reason, rows in Counter(self._ignored).items():
+            self._tally.count("ignored", reason, rows)
         cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, self.rows), [])
         arrays = {
             column: column_of(cells[index :: len(columns)], column in textual)

@@ -34,7 +34,7 @@ _GATHER_SECONDS = 0.1
 """How long a report waits for more messages after its first. It lets batches form."""
 _LAST_CALL = 0.015
 """No report waits past this part of a second. Its messages may be all that a period needs to close."""
-_REPORT_BYTES = 4 * 2**20
+_REPORT_BYTES = 8 * 2**20
 """About what a report holds at full pace. Much larger ones get fresh memory, and pay in page faults."""
 _PIECE_BYTES = 2**19
 _GROWTH = 4

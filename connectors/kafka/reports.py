@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import chain, count
 from typing import Final, TypeVar
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import Struct, msgpack
 
 from connectors.kafka.positions import Loss, Partition
 
@@ -54,7 +54,7 @@ class Delivery(Struct):
     """The offsets; or, if there are no gaps between them, the first in each partition."""
     packed_partitions: bytearray = bytearray()
     packed_timestamps: bytearray = bytearray()
-    packed_values: list[Raw] = []
+    packed_values: list[memoryview] = []
     keys: list[bytes | None] = []
     """Empty unless they were ordered."""
 
@@ -63,7 +63,7 @@ class Delivery(Struct):
         numbers = struct.Struct(f"{len(values)}{_NUMBER}")
         self.packed_partitions += numbers.pack(*partitions)
         self.packed_timestamps += numbers.pack(*timestamps)
-        self.packed_values.append(Raw(msgpack.encode(values)))
+        self.packed_values.append(memoryview(msgpack.encode(values)))
 
     def __len__(self) -> int:
         return len(self.partitions)

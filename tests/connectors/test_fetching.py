@@ -38,9 +38,9 @@ def test_a_report_is_sized_by_all_its_messages(cluster, values):
     batches = [one.values() for report in reports_of(cluster) for one in report.deliveries]
     assert [value for batch in batches for value in batch] == values
     sizes = [sum(map(len, filter(None, batch))) for batch in batches]
-    assert max(sizes) < 6e6
+    assert max(sizes) < 10e6
     for batch, size in zip(batches[:-1], sizes, strict=False):
-        assert size > 4e6 or len(batch) == BATCH_MESSAGES
+        assert size > 8e6 or len(batch) == BATCH_MESSAGES
 
 
 def test_a_gap_in_a_late_piece_keeps_every_offset(cluster):
