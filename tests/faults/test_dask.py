@@ -13,7 +13,7 @@ from tests.support.simulated import QUICK_ENVIRONMENT, results, rows_of
 
 DIES_IN_ITS_SECOND_EMBEDDING = """
 from tests.faults.doomed import doom
-doom("gensim.models:Word2Vec.build_vocab_from_freq", 2)
+doom("gensim.models:Word2Vec.train", 2)
 """
 
 
