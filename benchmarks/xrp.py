@@ -24,8 +24,8 @@ from corrwatch.markets.xrp.settings import XrpSettings
 
 Walks = Literal["short", "long"]
 
-_WEEKS_TIMED = 4
-"""Of each real network. PecanPy compiles for seconds on each, which is not counted."""
+_WEEKS_TIMED = 3
+"""Of each real network, evenly spaced, beside its largest. PecanPy compiles for seconds on each."""
 
 
 def rows(shrink: int = 1) -> Iterator[Comparison]:
@@ -36,7 +36,8 @@ def rows(shrink: int = 1) -> Iterator[Comparison]:
     yield network_of(1_000_000 // shrink)
     for name, weeks in real_weeks().items():
         middles = [part[len(part) // 2] for part in np.array_split(list(weeks), _WEEKS_TIMED)]
-        yield from against_pecanpy(name, [weeks[day] for day in middles])
+        largest = max(weeks.values(), key=lambda network: network.links)
+        yield from against_pecanpy(name, [largest, *(weeks[day] for day in middles)])
 
 
 def payments(wallets: int, walks: Walks) -> pa.Table:
