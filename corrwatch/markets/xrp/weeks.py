@@ -85,9 +85,7 @@ class WeekStore:
             digests.append(payments_digest(counted))
             return counted
 
-        network = joined_network(map(payments, week_days(day)))
-        pa.default_memory_pool().release_unused()  # Arrow would keep hundreds of MB while the pool works.
-        return network, self._inputs(digests)
+        return joined_network(map(payments, week_days(day))), self._inputs(digests)
 
     def embed(self, day: int, follow: list[str] | None = None) -> tuple[Week, NDArray[np.float32]]:
         """Embed the members that the cache lacks, keeping the busiest wallets, or those to `follow`."""
@@ -107,10 +105,12 @@ class WeekStore:
             for member, had in enumerate(members)
             if had is None
         ]
+        pa.default_memory_pool().release_unused()  # Arrow would keep hundreds of MB while the pool works.
         for job, vectors in zip(jobs, self._run(Member.vectors, jobs), strict=True):
             members[job.member] = vectors
             keep(f"member/{day}/{job.member}", digest, {"vectors": vectors})
 
+        pa.default_memory_pool().release_unused()  # One call leaves a part, and Infomap needs the most.
         (labels,) = self._run(communities, [network])
         arrays = to_arrays(
             counts=[whole.nodes, whole.links, whole.nodes - network.nodes],
