@@ -55,7 +55,8 @@ class SuspectJump(NamedTuple):
 class Cleaned:
     returns: BarReturns
     per_bar: BarReturns
-    """The same, with a return that spans g bars of open market divided by √g."""
+    """The same, with a return that spans g bars of open market divided by √g. Only a pair that has
+    stood still for an hour, or has had no quote yet that day, counts as unquoted."""
     held: Flags
     resumed: Flags
     """Marks a return that spans a whole business day without a quote."""
@@ -97,16 +98,23 @@ def clean(bars: Bars, last: Mapping[str, LastPrice], usual_sd: Mapping[str, floa
         bar = start + row - 1 if row else price.bar
         after[pair] = price._replace(log_price=float(carried[-1, i]), bar=bar, unchanged=int(unchanged[i]))
 
+    # An open day has no column for a pair that is not quoted yet, and must give what the whole day will.
+    is_alive = ((spans < STALLED_BARS) | (values != 0)) & np.logical_or.accumulate(~np.isnan(bars.prices))
     days = np.array([price.bar // BARS_PER_DAY for price in before])
     silent = days < rules.week.previous_business_day(bars.day)
     return Cleaned(
         BarReturns(bars.pairs, values, accepted[1:]),
-        BarReturns(bars.pairs, values / np.sqrt(spans), accepted[1:]),
+        BarReturns(bars.pairs, values / np.sqrt(spans), is_alive),
         held[1:],
         accepted[1:] & (newest[:-1] == 0) & silent,
         tuple(sorted(suspects, key=lambda jump: jump.end)),
         after,
     )
+
+
+def is_taken_back(jump: float, left: float) -> bool:
+    """Whether less than half of a jump is left, both as log returns from the price before it."""
+    return left / jump < 1 / 2
 
 
 def _lone_jumps(
@@ -195,7 +203,7 @@ def _follow_held(
                 jump = SuspectJump(pair, start + quote.bar + 1, price.held_move, price.held_size, "accepted")
                 if quote.rescaled:
                     jump = jump._replace(outcome="change of units")
-                elif quote.move / price.held_move < 1 / 2:
+                elif is_taken_back(price.held_move, quote.move):
                     jump = jump._replace(outcome="taken back")
                 suspects.append(jump)
             price = LastPrice(price.log_price, price.bar)

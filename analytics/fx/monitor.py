@@ -4,8 +4,8 @@ No score depends on a threshold, so stored days can be judged again under other 
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress, islice
 from typing import NamedTuple
@@ -17,14 +17,14 @@ from analytics.fx.calendar import BAR_MINUTES, BARS_PER_DAY
 from analytics.fx.cleaning import Cleaned, LastPrice, SuspectJump, clean
 from analytics.fx.correlation import DailyMatrix, daily_matrix
 from analytics.fx.holes import LOOKBACK, is_holed, lacking
-from analytics.fx.nowcast import BaselineFor, Nowcasts, nowcasts
-from analytics.fx.observables import observables
+from analytics.fx.nowcast import Nowcasts, nowcasts
 from analytics.fx.returns import BarReturns, Bars, concatenate
 from analytics.fx.rules import Rules
 from analytics.fx.score import AnomalyScore, Baseline, Cause
-from analytics.fx.stalls import Windows, correlations, has_stalled
+from analytics.fx.stalls import has_stalled
 from analytics.fx.turbulence import DailyMoments, Turbulence, turbulence
 from analytics.fx.volatility import LEAST_SD, shock_ratios, usual
+from analytics.fx.windows import WindowScorer
 
 HABIT_DAYS = 5
 """A pair that stalled on most of so many counted days does so by habit, as one with trading hours does."""
@@ -144,17 +144,15 @@ def measure(today: DayReturns, earlier: Sequence[DaySummary], rules: Rules) -> M
     is_open = rules.week.open_bars(day)[: len(returns.values)]
     before = _open_bars_before(day, earlier, rules)
     window = concatenate([before, returns.rows(is_open)])
-    step, habitual = rules.bar_minutes // BAR_MINUTES, _habitual_stalls(earlier, rules)
+    step = rules.bar_minutes // BAR_MINUTES
+    scorer = WindowScorer(window, baseline_for, step, _habitual_stalls(earlier, rules))
 
     scored = anomaly = None
     if matrix and (baseline := baseline_for(matrix.pairs)):
         scored = baseline.score(matrix)
         lacks = lacking(window.on(matrix.pairs), int(is_open.sum()), step)[-1]
-        whole_day = concatenate([before, returns])
-        end = np.array([len(whole_day.values)])
-        anomaly = _anomaly(
-            matrix, lacks, baseline_for, lambda pairs: correlations(whole_day.on(pairs), end, step, habitual)
-        )
+        whole_day = concatenate([before, returns]).on(matrix.pairs)
+        anomaly = _anomaly(scored, baseline, replace(scorer, returns=whole_day), lacks)
 
     volatility = usual(returns.pairs, [counted.volatilities for counted in history], rules.volatility_days)
     ratios = shock_ratios(_shock_returns(day, cleaned, earlier, rules), volatility, rules.shock_bars)
@@ -166,7 +164,7 @@ def measure(today: DayReturns, earlier: Sequence[DaySummary], rules: Rules) -> M
         last_prices=cleaned.last,
         suspects=tuple(jump for jump in cleaned.suspects if jump.pair in returns.pairs),
         turbulence=_turbulence(day, cleaned.per_bar, earlier, rules),
-        nowcasts=nowcasts(window, is_open, baseline_for, habitual, rules),
+        nowcasts=nowcasts(scorer, is_open, rules),
         shock_peak=float(ratios.max()) if len(ratios) else None,
         bar_sds=bar_sds,
         matrix=matrix,
@@ -239,30 +237,15 @@ def _habitual_stalls(earlier: Sequence[DaySummary], rules: Rules) -> set[str]:
     return {pair for pair, days in stalls.items() if 2 * days > HABIT_DAYS}
 
 
-def _anomaly(
-    matrix: DailyMatrix,
-    lacks: Flags,
-    baseline_for: BaselineFor,
-    despite_stalls: Callable[[Sequence[str]], Windows],
-) -> Anomaly | None:
-    """The day's score, with the pairs that lack bars treated as a nowcast treats them."""
-    if is_holed(np.ones(len(lacks), bool), lacks):
+def _anomaly(own: AnomalyScore, baseline: Baseline, day: WindowScorer, lacks: Flags) -> Anomaly | None:
+    """The day's score, with the faults of the feed treated as a nowcast treats them."""
+    ends, counts = np.array([len(day.returns.values)]), np.ones((1, len(lacks)), bool)
+    holed = is_holed(counts, lacks[None])
+    if holed.item() or not (found := day.scores(ends, counts, lacks[None], holed).get(0)):
         return None
-    line_up, unreliable = matrix.pairs, set(compress(matrix.pairs, lacks))
-    while baseline := baseline_for(line_up):
-        pairs = baseline.days.pairs
-        matrices, [estimated] = despite_stalls(pairs)
-        # Without a stall it is the day's own score, to the last bit.
-        if estimated.any():
-            found = Anomaly(float(baseline.distances(observables(matrices))[0]), baseline.cause(matrices[0]))
-        else:
-            scored = baseline.score(matrix)
-            found = Anomaly(scored.mahalanobis, scored.cause)
-        unreliable -= set(compress(pairs, estimated))
-        if not found.cause.names_any(unreliable):
-            return found
-        line_up = tuple(pair for pair in line_up if pair not in unreliable)
-    return None
+    if found.baseline is baseline and not (found.without_doubts or found.stalled.any()):
+        return Anomaly(own.mahalanobis, own.cause)  # To the last bit.
+    return Anomaly(found.distance, found.cause)
 
 
 def _returns_before(day: int, earlier: Sequence[DaySummary]) -> Iterator[tuple[int, BarReturns]]:

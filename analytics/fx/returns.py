@@ -1,6 +1,6 @@
 """A day's five-minute prices and log returns, as arrays with a column for each pair."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,6 +80,14 @@ def concatenate(parts: Iterable[BarReturns]) -> BarReturns:
 def latest(present: Flags) -> Indices:
     """For each row, the latest row so far that is present; row 0 if there is none."""
     return np.maximum.accumulate(present * np.arange(len(present))[:, None], axis=0)
+
+
+def patterns(marked: Flags) -> Iterator[tuple[Flags, Indices]]:
+    """Each set of pairs that some rows mark, with those rows. Rows that mark none are left out."""
+    numbers = np.flatnonzero(marked.any(axis=1))
+    rows = marked[numbers]
+    for pattern in {row.tobytes(): row for row in rows}.values():
+        yield pattern, numbers[(rows == pattern).all(axis=1)]
 
 
 def _over_step(values: NDArray[Any], step: int) -> NDArray[Any]:

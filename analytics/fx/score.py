@@ -110,6 +110,11 @@ class Baseline:
         """The distance of each row of 35 observables. A row gets the same bits alone as in any batch."""
         return self.space.distance(np.ascontiguousarray(values[:, None, self.columns]))[:, 0]
 
+    @cached_property
+    def high_distance(self) -> float:
+        """The distance that one in ten of the baseline's own days exceed."""
+        return float(np.quantile(self.space.distance(self.vectors), 0.9))
+
     def cause(self, matrix: Floats) -> Cause:
         """What moved most in a matrix of the baseline's pairs."""
         pairs, (usual, variance) = self.days.pairs, self._usual

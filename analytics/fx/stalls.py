@@ -4,17 +4,18 @@ Such a pair seems to lose its correlations, and a score without it is not one th
 So the bars that it missed are estimated from the pairs that went on.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from analytics.arrays import Flags, Floats, Indices
 from analytics.fx.calendar import BARS_PER_DAY
+from analytics.fx.regression import estimated_products
 from analytics.fx.returns import STALLED_BARS, BarReturns, latest
 
 
-class Windows(NamedTuple):
+class Correlations(NamedTuple):
     matrices: Floats
     """(windows, pairs, pairs): correlations, with a zero diagonal."""
     estimated: Flags
@@ -28,10 +29,19 @@ def has_stalled(returns: BarReturns) -> Flags:
     return np.asarray(busy[:, None] - busy[latest(moved)] >= STALLED_BARS)
 
 
-def correlations(returns: BarReturns, ends: Indices, step: int, habitual: Collection[str]) -> Windows:
+def correlations(
+    returns: BarReturns,
+    step: int,
+    habitual: Collection[str],
+    ends: Indices,
+    doubtful: Mapping[int, Flags] | None = None,
+    *,
+    drops_stalls: bool,
+) -> Correlations:
     """Those of the 288 bars before each of the `ends`, with `step` bars taken as one.
 
-    The stalls of the `habitual` pairs are left as they are, since the baseline has them too.
+    The stalls of the `habitual` pairs are left as they are, since the baseline has them too. The bars that
+    are `doubtful` in each window are estimated as a stall's are.
     """
     values = np.ascontiguousarray(returns.summed_over(step))
     stalled = has_stalled(returns) & [pair not in habitual for pair in returns.pairs]
@@ -44,8 +54,12 @@ def correlations(returns: BarReturns, ends: Indices, step: int, habitual: Collec
     for i, end in enumerate(ends.tolist()):
         start = end - BARS_PER_DAY
         window, moments = values[start + step - 1 : end : step], None
-        if stalled[start - 1 : end].any():
+        if doubtful or stalled[start - 1 : end].any():
             bars = _bars_of_stalls(runs[:end], stalled[:end])[start:]
+            if drops_stalls:
+                bars |= bars.any(axis=1, keepdims=True)
+            if doubtful:
+                bars |= doubtful[end]
             missed = np.asarray(bars.reshape(len(window), step, -1).any(axis=1))
             if (moments := estimated_products(window, missed)) is not None:
                 estimated[i] = missed.any(axis=0)
@@ -55,30 +69,7 @@ def correlations(returns: BarReturns, ends: Indices, step: int, habitual: Collec
     products *= inverse[:, :, None] * inverse[:, None, :]
     diagonal = np.arange(len(returns.pairs))
     products[:, diagonal, diagonal] = 0
-    return Windows(products, estimated)
-
-
-def estimated_products(values: Floats, missed: Flags) -> Floats | None:
-    """Σ r rᵀ over the rows, of which some pairs `missed` some; None if too few rows are complete.
-
-    Those pairs are regressed on the others over the complete rows, and each other row has its fitted values
-    and the residuals' covariance: Anderson, *Maximum likelihood estimates for a multivariate normal
-    distribution when some observations are missing* (1957).
-
-    >>> values = np.array([[1.0, 2], [-1, -2], [2, 4], [1, 2], [3, 0]])
-    >>> estimated_products(values, values == 0).round(6).tolist()
-    [[16.0, 32.0], [32.0, 64.0]]
-    """
-    lacks, complete = missed.any(axis=0), ~missed.any(axis=1)
-    known, lacking = values[:, ~lacks], values[:, lacks]
-    if complete.sum() < max(len(values) / 2, 2 * values.shape[1]) or not lacking[complete].any(axis=0).all():
-        return None
-    fitted = known @ np.linalg.lstsq(known[complete], lacking[complete])[0]
-    residuals, filled = (lacking - fitted)[complete], values.copy()
-    filled[np.ix_(~complete, lacks)] = fitted[~complete]
-    products: Floats = filled.T @ filled
-    products[np.ix_(lacks, lacks)] += residuals.T @ residuals * (~complete).sum() / complete.sum()
-    return products
+    return Correlations(products, estimated)
 
 
 def _bars_of_stalls(runs: Indices, stalled: Flags) -> Flags:

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from analytics.arrays import Floats, Indices
+from analytics.arrays import Flags, Floats, Indices
 from analytics.fx.calendar import BARS_PER_DAY
-from analytics.fx.returns import BarReturns
+from analytics.fx.regression import slopes
+from analytics.fx.returns import BarReturns, patterns
 from analytics.fx.rules import Rules
 from analytics.fx.score import DRIVERS
 from analytics.fx.volatility import LEAST_SD
@@ -74,7 +75,7 @@ def turbulence(
 ) -> Turbulence | None:
     """The root of the exponentially weighted mean of d²; None until a pair has a baseline.
 
-    `returns` are per bar of open market, and `earlier` are the baseline's days.
+    `returns` are per bar of open market, with only the stalls unquoted. `earlier` are the baseline's days.
     """
     presence = Counter(pair for moments in earlier for pair in moments.pairs)
     pairs = sorted(pair for pair, days in presence.items() if days >= rules.min_turbulence_days)
@@ -83,7 +84,7 @@ def turbulence(
     scale, moments = _baseline(pairs, earlier)
     # One product for each bar gives it the same bits however many bars the day has so far.
     rows = np.ascontiguousarray(returns.on(pairs).values)[:, None]
-    terms = Components.of_moments(moments).terms(rows / scale)[:, 0]
+    terms = _terms(rows / scale, ~returns.on(pairs).quoted, moments)
     currencies, moves = currency_returns(pairs, rows)
 
     start, decay = day * BARS_PER_DAY, 0.5 ** (1 / rules.half_life_bars)
@@ -123,6 +124,22 @@ def _least_squares(pairs: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
     currencies = tuple(sorted({currency for both in legs for currency in both}))
     design = np.array([[(c == base) - (c == quote) for c in currencies] for base, quote in legs])
     return currencies, np.linalg.pinv(design)
+
+
+def _terms(z: Floats, stalled: Flags, moments: Floats) -> Floats:
+    """Each component's term of each bar's d², for z of shape (bars, 1, pairs).
+
+    A stalled pair that stays behind when the others move would look like a rotation. So it gets the return
+    that theirs lead one to expect, wherever that is the calmer reading of the bar.
+    """
+    components = Components.of_moments(moments)
+    terms = components.terms(z)[:, 0]
+    for lacks, rows in patterns(stalled & z.any(axis=2)):
+        expected = z[rows]
+        expected[..., lacks] = expected[..., ~lacks] @ slopes(moments, lacks)
+        others = components.terms(expected)[:, 0]
+        terms[rows] = np.where((others.sum(axis=1) < terms[rows].sum(axis=1))[:, None], others, terms[rows])
+    return terms
 
 
 def _baseline(pairs: Sequence[str], days: Sequence[DailyMoments]) -> tuple[Floats, Floats]:

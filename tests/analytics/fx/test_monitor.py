@@ -128,6 +128,8 @@ def test_an_open_day_has_the_bits_of_the_closed_day_so_far(undisturbed, bars):
     prices = whole.prices.copy()
     prices[20:70, 1] = prices[:200, 2] = np.nan
     prices[99:101, 3] *= 1.02
+    prices[99:101, 4] *= 1.002
+    prices[161:166, 5] = np.nan
     closed = read(Bars(whole.day, whole.pairs, prices), earlier, RULES)
     # A pair that has not been quoted yet is no column of an open day.
     known = ~np.isnan(prices[:bars]).all(axis=0)

@@ -67,3 +67,19 @@ def test_a_pair_takes_part_once_it_has_counted_on_20_days(days, takes_part):
     found = turbulence(0, returns(today), earlier, None, Rules())
     assert (found.scores[100] > 3) == takes_part == ("AUD" in found.currencies)
     assert found.scores[-1] == pytest.approx(1, abs=0.2)
+
+
+def test_a_stalled_pair_that_stays_behind_is_no_rotation():
+    rng = np.random.default_rng(0)
+    *baseline, today = 1e-3 * (rng.standard_normal((21, 288, 1)) + 0.5 * rng.standard_normal((21, 288, 5)))
+    today[100] -= 0.03
+    stalled, earlier = today.copy(), [DailyMoments.of(returns(day)) for day in baseline]
+    stalled[80:120, 0] = 0
+    as_quoted = BarReturns(PAIRS, stalled, np.ones(stalled.shape, bool))
+    whole, estimated, literal = (
+        turbulence(0, one, earlier, None, Rules()).scores[100]
+        for one in (returns(today), returns(stalled), as_quoted)
+    )
+    # A regression expects a little less than the whole move.
+    assert 0.9 * whole < estimated < whole
+    assert literal > 1.5 * whole

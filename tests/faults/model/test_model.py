@@ -16,7 +16,6 @@ from tests.faults.model.sequences import Fault
 pytestmark = pytest.mark.xdist_group("model")
 
 SEQUENCES, QUICK_SEQUENCES, QUICK_SCENES = 200, 12, 2
-KNOWN_MISSES = {52: "A shock within a short hole distorts the nowcast, which raises a false fx_anomaly."}
 
 
 def quick_if(quick, value, **options):
@@ -52,9 +51,7 @@ def test_an_undisturbed_run_raises_what_a_backfill_finds_and_no_operational_aler
 
 
 @pytest.mark.parametrize("seed", [quick_if(seed in QUICK_SEEDS, seed) for seed in range(SEQUENCES)])
-def test_a_random_sequence_keeps_every_promise(model_of, seed, request):
-    if seed in KNOWN_MISSES:
-        request.applymarker(pytest.mark.xfail(reason=KNOWN_MISSES[seed], raises=Broken, strict=True))
+def test_a_random_sequence_keeps_every_promise(model_of, seed):
     model = model_of(scene_of(seed))
     model.check(model.faults(seed), seed)
 

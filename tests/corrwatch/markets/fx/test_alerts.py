@@ -178,17 +178,27 @@ def test_an_accident_raises_no_market_alert(shared, name, accident):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("accident", ACCIDENTS)
-@pytest.mark.parametrize("name", FX_SETS)
-def test_none_of_many_accidents_in_currencies_raises_a_market_alert(shared, name, accident):
+@pytest.mark.parametrize("name", [*FX_SETS, CRYPTO])
+def test_none_of_many_accidents_raises_a_market_alert(shared, name, accident):
     assert false_alerts(shared, name, accident, 60) == [[]] * 60
 
 
-@pytest.mark.slow
-def test_an_accident_in_a_coin_seldom_and_barely_passes_a_threshold(shared):
-    # One print is under 10 of its coin's SDs, and two stalls fall on a day within 3% of a shock.
-    found = [told for one in ACCIDENTS for told in false_alerts(shared, CRYPTO, one, 60) if told]
-    assert len(found) <= 3
-    assert all(notice.value < 1.02 * notice.threshold for told in found for notice in told)
+@pytest.mark.parametrize(
+    ("index", "pair", "bars", "factor"),
+    [
+        pytest.param(249, "TRX", slice(155, 156), 1.01, id="a print too small to be held"),
+        pytest.param(202, "LTC", slice(79, 81), 1 / 1.03, id="a print beside another coin's real jump"),
+        pytest.param(105, "SOL", slice(61, 121), np.nan, id="a stall while the others fall"),
+        pytest.param(145, "ADA", slice(45, 111), np.nan, id="a stall beside another coin's"),
+        pytest.param(146, "BCH", slice(127, 183), np.nan, id="a stall whose estimate drives the score"),
+    ],
+)
+def test_an_awkward_accident_in_a_coin_raises_no_market_alert(shared, index, pair, bars, factor):
+    def accident(rng, prices, *_):
+        prices[bars, real_days(shared, CRYPTO)[index].pairs.index(f"{pair}/USDT")] *= factor
+
+    found = with_accident(shared, CRYPTO, index, accident, np.random.default_rng(0), 1, 1)
+    assert not notices(found, SHOCK, ANOMALY)
 
 
 @pytest.mark.parametrize("repeated", [False, True])

@@ -1,0 +1,77 @@
+"""Which returns are doubtful, and the estimates that take their place."""
+
+import numpy as np
+import pytest
+
+from analytics.fx.outliers import doubtful_bars
+from analytics.fx.regression import estimated_products
+from analytics.fx.returns import BarReturns
+
+ROWS, AT = 400, 300
+
+
+def market(changes, empty=()):
+    """Three pairs that always move together by 1, but for the `changes` by (row, pair)."""
+    values, quoted = np.resize([[1.0] * 3, [-1.0] * 3], (ROWS, 3)), np.ones((ROWS, 3), bool)
+    for (row, pair), value in changes.items():
+        values[AT + row, pair] = value
+    for row, pair in empty:
+        values[AT + row, pair], quoted[AT + row, pair] = 0, False
+    return BarReturns(("A", "B", "C"), values, quoted)
+
+
+def doubts(returns, end):
+    bars = doubtful_bars(returns, np.array([end])).get(end, np.zeros((0, 0)))
+    return [(row + end - 288 - AT, pair) for row, pair in np.argwhere(bars).tolist()]
+
+
+GAP = [(row, 0) for row in range(3)]
+CASES = {
+    "a print": (market({(0, 0): 8, (1, 0): -8}), [(0, 0), (1, 0)]),
+    "a print of two bars": (market({(0, 0): 8, (2, 0): -8}), GAP),
+    "a print whose way back was held": (market({(0, 0): 8, (3, 0): -8}, [(2, 0)]), [*GAP, (3, 0)]),
+    "a small print": (market({(0, 0): 3, (1, 0): -3}), []),
+    "a jump that stays": (market({(0, 0): 8}), []),
+    "a shared jump and return": (market({(0, 0): 8, (1, 0): -8, (0, 1): 6, (1, 1): -6}), []),
+    "a print against another's jump": (market({(0, 0): 8, (1, 0): -8, (0, 1): -8}), [(0, 0), (1, 0)]),
+    "a gap that ends in a large move": (market({(3, 0): 9}, GAP), [*GAP, (3, 0)]),
+    "a gap during another's large move": (market({(1, 1): 9}, GAP), [*GAP, (3, 0)]),
+    "a gap in a calm market": (market({}, GAP), []),
+    "a held jump that was accepted": (market({(2, 0): 20}, GAP[:2]), []),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_bars_in_doubt(case):
+    returns, expected = CASES[case]
+    assert doubts(returns, ROWS) == expected
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_doubt_rests_on_no_later_bar(case):
+    returns, _ = CASES[case]
+    for end in range(AT, AT + 8):
+        assert doubts(returns.rows(np.arange(ROWS) < end), end) == doubts(returns, end)
+
+
+def test_a_jump_is_in_doubt_for_ten_minutes():
+    returns = market({(0, 0): 8})
+    assert [bool(doubts(returns, AT + bars)) for bars in range(5)] == [False, True, True, False, False]
+
+
+def test_estimated_products_are_unbiased_where_pairs_miss_different_bars():
+    rng, missed = np.random.default_rng(0), np.zeros((288, 3), bool)
+    missed[10:70, 0] = missed[50:110, 1] = missed[120:125] = True
+    covariance = np.array([[1, 0.8, 0.5], [0.8, 1, 0.3], [0.5, 0.3, 1]])
+    days = rng.multivariate_normal(np.zeros(3), covariance, (400, 288))
+    estimates = [estimated_products(day * ~missed, missed) for day in days]
+    np.testing.assert_allclose(np.mean(estimates, axis=0) / 288, covariance, atol=0.015)
+
+
+def test_a_pair_s_own_returns_are_kept_while_another_is_estimated():
+    values, missed = np.random.default_rng(0).standard_normal((288, 3)), np.zeros((288, 3), bool)
+    missed[10:70, 0] = missed[200, 1] = True
+    values[30, 1] = 50
+    assert estimated_products(values * ~missed, missed)[1, 1] == pytest.approx(
+        (values[:, 1] ** 2).sum(), 0.01
+    )
