@@ -1,9 +1,9 @@
 """The usual batch, in which each message is one row and the same few columns are filled."""
 
 import struct
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -51,7 +51,7 @@ class PlainRows:
                     return None
                 rows = list(map(decoder.decode, piece))
                 for column in filled:
-                    parts[column].append(_column(_getter(column)(rows), column in self._textual))
+                    parts[column].append(_column([*map(attrgetter(column), rows)], column in self._textual))
                 del piece, rows
             if table := pa.table({column: _joined(parts[column]) for column in filled}):
                 return pa.table({n: table[n] if n in filled else pa.nulls(len(table)) for n in self._names})
@@ -60,15 +60,6 @@ class PlainRows:
     def _expectation(self, filled: set[str]) -> tuple[set[str], msgspec.json.Decoder[Any]]:
         """One value, since workers share a reader."""
         return filled, msgspec.json.Decoder(self.struct(filled))
-
-
-@cache
-def _getter(column: str) -> Callable[[list[Any]], list[Cell]]:
-    """Python reads an attribute that the code names twice as fast as `attrgetter` does.
-
-    A column's name is a constant of its kind, and never comes from a message or a setting.
-    """
-    return eval(f"lambda rows: [row.{column} for row in rows]")  # type: ignore[no-any-return]
 
 
 def _column(cells: list[Cell], textual: bool) -> pa.Array:
