@@ -15,7 +15,7 @@ from connectors.decoding.columns import Integers, Mask, integers, mask, names, p
 from connectors.decoding.messages import MessageReader
 from connectors.decoding.revisions import completed
 from connectors.decoding.times import UTC_TIME, times
-from connectors.rows import Decoded, Rows
+from connectors.rows import Decoded, Indices, Rows
 from connectors.units import DAY, SECOND
 
 COLUMNS = ("time", "hash", "source", "destination", "drops", "ledger", "revised")
@@ -98,12 +98,10 @@ def decode(
 def reduce(facts: pa.Table) -> pa.Table:
     """One row per day and key, by time and then key. The later time wins, and then the higher values."""
     facts = completed(facts, SCHEMA)
-    contested = _may_share_a_key(facts)
-    if contested.any():
-        rivals = facts.filter(contested).sort_by([(name, "ascending") for name in _PRECEDENCE])
-        day, key = rivals["day"].to_numpy(), _key_words(rivals)
-        last = np.append((day[1:] != day[:-1]) | (key[1:] != key[:-1]).any(axis=1), True)
-        facts = pa.concat_tables([facts.filter(~contested), rivals.filter(last)])
+    if (contested := _may_share_a_key(facts)).any():
+        kept = np.ones(len(facts), np.bool_)
+        kept[_beaten(facts, np.flatnonzero(contested))] = False
+        facts = facts.filter(kept)
     # As one string of bytes, for NumPy's stable sort: it is quick on a sorted day with a few rows added.
     time = facts["time"].to_numpy().astype(">i8").view(np.int64)
     order = (
@@ -187,3 +185,15 @@ def _may_share_a_key(facts: pa.Table) -> Mask:
     prefix = _key_words(facts)[:, 0]
     ordered = np.sort(prefix)
     return mask(pc.is_in(pa.array(prefix), pa.array(ordered[1:][ordered[1:] == ordered[:-1]])))
+
+
+def _beaten(facts: pa.Table, rows: Indices) -> Indices:
+    """Those of the `rows` that lose to another of the same day and key."""
+    # With rivals side by side, the sort by every column has little to do and does not jump about in memory.
+    prefix = _key_words(facts)[:, 0]
+    rows = rows[prefix[rows].argsort()]
+    rivals = facts.take(rows).append_column("prefix", [prefix[rows]])
+    ranked = pc.sort_indices(rivals, [(name, "ascending") for name in ("prefix", *_PRECEDENCE)]).to_numpy()
+    day, key = rivals["day"].to_numpy()[ranked], _key_words(rivals)[ranked]
+    outranked = (day[1:] == day[:-1]) & (key[1:] == key[:-1]).all(axis=1)
+    return np.asarray(rows[ranked[:-1][outranked]])
