@@ -67,8 +67,10 @@ class Pool(ABC):
                     return
                 elif begun[0].done():
                     yield begun.popleft().result()
-                elif not wait(unfinished, 0.25, FIRST_COMPLETED).done and self._stop.is_set():
+                elif self._stop.is_set():
                     raise Stopped
+                else:
+                    wait(unfinished, 0.25, FIRST_COMPLETED)
         finally:
             for future in begun:
                 future.cancel()

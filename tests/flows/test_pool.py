@@ -4,6 +4,7 @@ import signal
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -11,7 +12,7 @@ from threadpoolctl import threadpool_info
 
 from connectors.errors import InputError
 from flows.engine import Stopped
-from flows.service.pool import ProcessPool
+from flows.service.pool import Pool, ProcessPool
 from tests.support.servers import wait_until
 
 
@@ -54,6 +55,27 @@ def test_a_stop_does_not_wait_for_the_job():
     threading.Timer(0.3, stop.set).start()
     with ProcessPool(1, stop) as pool, pytest.raises(Stopped):
         list(pool.map(time.sleep, [3600]))
+
+
+def test_a_stop_is_heeded_though_jobs_keep_finishing():
+    class Quick(Pool):
+        """Like Dask's, it takes jobs after a stop."""
+
+        def close(self): ...
+
+        def _width(self):
+            return 1
+
+        def _begin(self, work, job):
+            return threads.submit(work, job)
+
+    stop = threading.Event()
+    results = Quick(stop).map(time.sleep, [0.01] * 50)
+    with ThreadPoolExecutor(1) as threads:
+        next(results)
+        stop.set()
+        with pytest.raises(Stopped):
+            list(results)
 
 
 def test_a_process_is_niced_ignores_ctrl_c_ends_when_idle_and_comes_back(monkeypatch):
