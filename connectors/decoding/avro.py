@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from connectors.decoding.documents import documents, rejected
-from connectors.errors import InputError
+from connectors.errors import InputError, missing_extra
 
 _HEADER_BYTES = 5
 _SCHEMA_NOT_FOUND = 40403
@@ -34,7 +34,7 @@ class Registry:
             from confluent_kafka.schema_registry import SchemaRegistryClient
             from confluent_kafka.schema_registry.avro import AvroDeserializer
         except ImportError as error:
-            raise InputError("A Schema Registry needs an extra: pip install 'corrwatch[avro]'.") from error
+            raise missing_extra("A Schema Registry", "avro") from error
         # Settings are text, and the client wants its counts and times as numbers.
         numbers = {
             name: int(value)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 import msgspec
 
-from connectors.errors import InputError
+from connectors.errors import InputError, missing_extra
 from connectors.feeds.feed import DAY, Clock, FeedBatch, TemporaryFailure, Unavailable
 from connectors.feeds.fx import BAR, BarFeed
 from connectors.feeds.transport import RateLimiter, retry_after
@@ -136,10 +136,7 @@ def _client(name: str, host: str | None, timeout: float) -> Any:
     try:
         import ccxt
     except ModuleNotFoundError:
-        raise InputError(
-            "The crypto feed needs ccxt. In corrwatch's folder, run: "
-            "pip install --constraint constraints.txt '.[crypto]'"
-        ) from None
+        raise missing_extra("The crypto feed", "crypto") from None
     if name not in ccxt.exchanges:
         raise InputError(f"feeds.crypto.exchange: ccxt knows no {name!r}; its ids are such as binance or okx")
     # For some exchanges ccxt would pose as a browser. The other feeds heed HTTPS_PROXY too.

@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 30
 _LOOK_EVERY = 1.0
 _ASK_AGAIN_EVERY = 15.0
-_INSTALL = "Install the same corrwatch[dask] there, and start it again."
+_INSTALL = "Install the same corrwatch there, with its dask extra, and start it again."
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from connectors.errors import InputError
+from connectors.errors import InputError, missing_extra
 from flows.engine import Stopped
 from flows.service.pool_worker import Job, Result, on_one_thread
 
@@ -104,7 +104,7 @@ def open_dask_pool(address: str, stop: threading.Event) -> "DaskPool":
     try:
         from flows.service.dask_pool import DaskPool
     except ImportError as error:
-        raise InputError("The setting pool_address needs an extra: pip install 'corrwatch[dask]'.") from error
+        raise missing_extra("The setting pool_address", "dask") from error
     return DaskPool(address, stop)
 
 

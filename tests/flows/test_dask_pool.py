@@ -154,7 +154,7 @@ def test_check_names_a_scheduler_that_is_away(tmp_path, monkeypatch):
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "flows.service.dask_pool", raising=False)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'corrwatch[dask]'" in on_dask(tmp_path, "tcp://127.0.0.1:1")
+    assert "constraints.txt '.[dask]'" in on_dask(tmp_path, "tcp://127.0.0.1:1")
 
 
 @pytest.mark.parametrize("address", ["scheduler", "http://host:8787", "tls://user:word@host:8786"])

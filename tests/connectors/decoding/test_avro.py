@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import threading
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -125,6 +126,12 @@ def test_a_registry_that_is_down_is_named_without_its_password(consume, server):
     with pytest.raises(RegistryUnavailable, match="ConnectError") as raised:
         consume(tick(0))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_missing_extra_is_installed_from_the_clone(monkeypatch):
+    monkeypatch.setitem(sys.modules, "confluent_kafka.schema_registry", None)
+    with pytest.raises(InputError, match=r"pip install .* '\.\[avro\]'"):
+        Registry({})
 
 
 def test_wrong_settings():
