@@ -33,7 +33,7 @@ Graphs = Annotated[tuple[Annotated[str, AfterValidator(_graph)], ...], NoDecode,
 
 
 class FxSettings(PricedSettings):
-    method_version = 2
+    method_version = 3
     instruments, least_basket = "pairs", 4
     calendar_fields = ("calendar",)
     judging = (
