@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from analytics.xrp.embedding import DeepWalk
 from corrwatch.archive import Archive
 from corrwatch.archive.database import FILE_NAME
 from corrwatch.archive.upkeep import verify
@@ -100,6 +101,22 @@ def test_its_facts_still_give_its_readings(market, tmp_path):
     _, measured = load(market, days_of(market)[0][:0], settings_for(tmp_path, **SETTINGS))
     assert measured
     assert values(tmp_path, market) == pytest.approx(stored, rel=1e-5)
+
+
+def test_the_released_learning_rate_still_gives_its_xrp_readings(tmp_path, monkeypatch):
+    """It was made with two rounds, at the rate that now takes ten."""
+
+    def rho():
+        (header, *rows), _ = results(tmp_path, "xrp")
+        return [row[header.index(key)] for row in rows for key in ("rho_1_1", "rho_2_1", "rho_ratio")]
+
+    unpacked("format-1", tmp_path)
+    stored = rho()
+    monkeypatch.setattr(DeepWalk, "round_weight", 1)
+    _, measured = load("xrp", days_of("xrp")[0][:0], settings_for(tmp_path, **SETTINGS))
+    assert measured
+    assert len(stored) == 6
+    assert rho() == pytest.approx(stored, rel=1e-5)
 
 
 def test_pruned_days_keep_their_readings_and_raised_alerts_stay_raised(tmp_path):
