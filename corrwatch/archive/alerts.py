@@ -43,7 +43,8 @@ class Logged(NamedTuple):
 
     @property
     def escalates(self) -> bool:
-        return self.episode not in (None, self.alert.time)
+        """One that was told as an opening stays one, though its episode may prove older."""
+        return self.episode is not None and self.alert.time not in (self.episode, self.alert.episode)
 
     def ended(self, now: int) -> int | None:
         """When its episode ended; None while that is up."""

@@ -10,6 +10,7 @@ from corrwatch.alerts.catalogue import Severity
 from corrwatch.archive import Archive
 from corrwatch.archive.worklist import CLOSED
 from corrwatch.clock import MINUTE
+from corrwatch.markets.early_notices import revise_out_of_turn
 from corrwatch.markets.stored import Map
 from corrwatch.records import Alert, Period, Reading, Record
 from corrwatch.settings.service import Settings
@@ -50,6 +51,8 @@ class MeasuredWatch(Generic[OwnMonitor]):
             baseline_days = partial(method.baseline_days, watch.settings)
             changes = archive.market(watch.market.name).changes
             catch_up = CatchUp(baseline_days, schedule, self.archive, changes, market)
+        alerts = self.archive.alerts
+        self._revise = partial(revise_out_of_turn, alerts) if catch_up else alerts.revise
         self._scheduler = Scheduler(method, schedule, self.archive, market, mode, partial_day, catch_up)
         self.status.waiting_periods = self._scheduler.count_due
         self._taken_at, self._retry_at = 0.0, 0
@@ -74,7 +77,7 @@ class MeasuredWatch(Generic[OwnMonitor]):
         raised: list[Alert] = []
         with archive.transaction():
             if changed := archive.records.put(record):
-                raised = archive.alerts.revise(record, self._raising, now, self._market.watermark)
+                raised = self._revise(record, self._raising, now, self._market.watermark)
                 archive.worklist.reopen_after(record.day, self.monitor.memory)
             archive.worklist.release(record.day)
             self._note_armed(record.day, record.reading)

@@ -1,8 +1,10 @@
 """An XRP watch that is far behind arms its alert first, and ends where oldest first would."""
 
 import threading
+import time
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -11,7 +13,10 @@ from analytics.xrp.embedding import Member
 from connectors.rows import Rows
 from corrwatch.archive import Archive
 from corrwatch.clock import DAY, HOUR, to_day
+from corrwatch.markets.early_notices import revise_out_of_turn
+from corrwatch.markets.xrp.catalogue import RHO_DROP
 from corrwatch.markets.xrp.metrics import THRESHOLD
+from corrwatch.records import Alert, Episode, Reading, Record
 from flows import backfill, xrp
 from flows.measure.scheduler import Mode
 from flows.measure.watch import MeasuredWatch
@@ -123,3 +128,30 @@ def test_changed_settings_go_the_same_way(archive, monkeypatch):
         service.load(3, 94)
         service.measure()
     assert service.weeks_until_armed == 17
+
+
+def test_an_episode_that_proves_older_than_its_first_notice_is_told_once(archive, monkeypatch):
+    service = Service(archive, monkeypatch, alert_baseline_weeks=4, alert_least_weeks=3, alert_quantile=0.3)
+
+    def an_hour_after_the_newest_day():
+        return service.view.markets["xrp"].watermark
+
+    clock = SimpleNamespace(time_ns=an_hour_after_the_newest_day, perf_counter=time.perf_counter)
+    monkeypatch.setattr("flows.measure.watch.time", clock)
+    for first, last in (40, 96), (96, 97):
+        service.load(first, last)
+        service.measure()
+        reading = service.archive.records.latest().reading
+        (episode,), (told,) = reading.episodes, [one for one in archive.alerts.between() if one.raised_at]
+        assert episode.told_at < told.alert.time == (FIRST + 96) * DAY <= episode.last_past
+        assert (told.status, told.episode, told.ends) == ("raised", episode.opened, episode.ends)
+        assert not told.escalates  # That would get through a mute.
+
+
+def test_a_first_notice_is_retracted_if_its_day_is_not_low_after_all(archive):
+    alerts, until = archive.watch("xrp", "xrp").alerts, (FIRST + 1) * DAY
+    notice = Alert(RHO_DROP, until, 1.0, 1.1, "It fell.", episode=until)
+    older = Episode(RHO_DROP, until - 2 * DAY, until - 2 * DAY, 1.0, None, until - DAY, 0, until + DAY)
+    for reading in Reading(alerts=(notice,)), Reading(episodes=(older,)):
+        revise_out_of_turn(alerts, Record(FIRST, until, True, reading), lambda *_: "warning", until, until)
+    assert [one.status for one in alerts.between()] == ["retracted"]
