@@ -55,7 +55,8 @@ def _verdict(cards: Sequence[WatchCard], service: Sequence[Finding]) -> Verdict:
     parts = [finding.text for finding in service]
     if len(shown := grave or stressed) == 1:
         first = next(one for one in shown[0].findings if one.concern in (Concern.ALERT, Concern.STRESS))
-        parts.append(f"{shown[0].watch.title}: {first.text}")
+        title = shown[0].watch.title
+        parts.append(first.text if first.text.startswith(f"{title} ") else f"{title}: {first.text}")
     elif shown:
         parts.append(f"{_named(shown, cards)} {'need attention' if grave else 'have changed'}")
     if blind:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from math import expm1
 
+import numpy as np
+
 from analytics.fx.calendar import BARS_PER_HOUR
 from analytics.fx.cleaning import SuspectJump
 from analytics.fx.returns import BarReturns, concatenate
@@ -25,21 +27,37 @@ _OUTCOMES = {
 def shock_story(
     turbulence: Turbulence, bar: int, threshold: float, returns: Iterable[BarReturns], time: int, news: News
 ) -> Story:
-    """`returns` are those up to the bar, an hour of them at least where there are so many."""
-    hour = concatenate(returns).last(BARS_PER_HOUR)
-    currencies, moves = currency_returns(hour.pairs, hour.values.sum(axis=0)) if hour.pairs else ((), ())
+    """`returns` are those up to the bar, two hours of them at least where there are so many."""
     shares = turbulence.drivers(bar)
     first, *others = shares
-    move = expm1(dict(zip(currencies, moves, strict=True)).get(first, 0))
     together = float(turbulence.first_share[bar])
     score, limit = told_apart(float(turbulence.scores[bar]), threshold)
     text = (
-        f"{first} moved {move:+.2%} against the other currencies in the last hour"
+        f"{leading_move(first, concatenate(returns))}"
         f"{f', followed by {listing(others)}' if others else ''}. Turbulence is "
         f"{score} against a threshold of {limit}: {together:.0%} from the pairs "
         f"moving together, and {1 - together:.0%} from a rotation"
     )
     return _after_news(text, shares, news_behind(news, SHOCK, time, shares))
+
+
+def leading_move(currency: str, returns: BarReturns) -> str:
+    """The last hour's move, or the largest of the last two hours if that one is over twice its size.
+
+    Turbulence adds up squared returns, so a move that was taken back, or came earlier, counts as well.
+    """
+    recent = returns.last(2 * BARS_PER_HOUR)
+    levels = np.pad(recent.values, ((1, 0), (0, 0))).cumsum(axis=0)
+    hour = largest = 0.0
+    if any(currency in pair.split("/") for pair in recent.pairs):
+        currencies, moves = currency_returns(recent.pairs, levels - levels[:, None])
+        spans = np.triu(moves[..., currencies.index(currency)])  # From a row's time to a column's.
+        hour, largest = spans[-BARS_PER_HOUR - 1 :][0, -1], spans.flat[np.abs(spans).argmax()]
+    if abs(largest) > 2 * abs(hour):
+        move, period = f"swung by as much as {expm1(largest):+.2%}", "two hours"
+    else:
+        move, period = f"moved {expm1(hour):+.2%}", "hour"
+    return f"{currency} {move} against the other currencies in the last {period}"
 
 
 def anomaly_story(cause: Cause, is_nowcast: bool, time: int, news: News) -> Story:

@@ -59,7 +59,7 @@ def test_a_closed_market_is_calm_and_one_unarmed_watch_is_named(view):
 def test_an_episode_is_dated_by_its_opening(view):
     raise_alert(view, LAST - 2, lasts=9)
     raise_alert(view, LAST, opened=LAST - 2, lasts=9)
-    assert verdict(view) == ("warning", "FX: FX correlations are unusual")
+    assert verdict(view) == ("warning", "FX correlations are unusual")
     assert "unusual since 2020-03-25 24:00" in words(get(view))
     assert not is_green_anywhere(view)
 
