@@ -230,7 +230,8 @@ def _alert_lines(alerts: Sequence[UpAlert]) -> Iterator[str]:
     for alert in alerts:
         if alert.severity != "info":
             when = f"opened {alert.since}" + (f", escalated {alert.escalated}" if alert.escalated else "")
-            yield f"**{_text(alert.watch)}**, {alert.severity}, {when}: {_text(alert.summary)}"
+            what = f"{alert.title} ({alert.severity}), {when}. {alert.summary}"
+            yield f"**{_text(alert.watch)}**: {_text(what)}"
     minor = sorted((one for one in alerts if one.severity == "info"), key=lambda one: one.title)
     for title, group in groupby(minor, lambda one: one.title):
         yield _text(

@@ -149,7 +149,7 @@ def test_the_brief_tells_of_a_crash_and_knows_nothing_of_it_the_day_before(folde
     assert "The book's volatility is" in crash["summary"]
     day = date.fromisoformat(crash["time"][:10])
     text = corrwatch("brief", "book", "Book", "--date", day).stdout
-    assert f"**book**, critical, opened {day}: Turbulence is" in text
+    assert f"**book**: A turbulent close (critical), opened {day}. Turbulence is" in text
     assert text.count("The book's volatility is") == 1
     assert "3.8% of the weights had no prices" in text
     before = json.loads(corrwatch("brief", "book", "--json", "--date", day - pd.Timedelta(days=1)).stdout)
