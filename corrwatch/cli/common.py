@@ -164,7 +164,8 @@ def rows_of_files(
 
 
 def print_summary(market: str, tally: Tally) -> None:
-    print(f"{market}: {tally.total():,} rows read, {tally.total('used'):,} used")
+    read = tally.total()
+    print(f"{market}: {read:,} {'row' if read == 1 else 'rows'} read, {tally.total('used'):,} used")
     for (outcome, reason), rows in sorted(tally.counts.items()):
         if outcome != "used" and rows:
             print(f"  {rows:,} {outcome}: {reason}")

@@ -16,7 +16,7 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers():
 def test_an_export_is_utf_8_whatever_the_locale(tmp_path, monkeypatch):
     (tmp_path / "day.csv").write_text("date,symbol,close\n2024-01-02,ÅÖ,10\n", encoding="utf-8")
     corrwatch = Corrwatch(tmp_path)
-    corrwatch("backfill", "equity", "day.csv")
+    assert "1 row read, 1 used" in corrwatch("backfill", "equity", "day.csv").stdout
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert corrwatch.export("equity", "--facts")[0]["symbol"] == "ÅÖ"
 
