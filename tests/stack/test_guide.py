@@ -81,7 +81,7 @@ def test_from_a_file_to_a_tuned_book_and_a_mended_close(shared, tmp_path):
     assert "Warning: Test notification" in (tmp_path / "webhook.log").read_text()
     reader.follow("Tune an alert")
     reader.follow("Mend bad data")
-    assert "Its largest parts are KO" not in reader.run("corrwatch brief book --date 2023-06-14")
+    assert "No alert is up" in reader.run("corrwatch brief book --date 2023-06-14")
 
 
 @pytest.mark.skipif(bool(shutil.which("grafana")), reason="the stack would start the installed Grafana")
