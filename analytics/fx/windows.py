@@ -23,8 +23,9 @@ BaselineFor = Callable[[tuple[str, ...]], Baseline | None]
 WELL_EXPLAINED = 0.9
 """The R² from which an estimate is as good as a quote."""
 
-LEAST_LEFT = 0.75
-"""A score rests on what is left out if less than this share of it remains. Any estimate moves it a little."""
+LEAST_LEFT, LEAST_LEFT_OF_GUESS = 3 / 4, 1 / 2
+"""A score rests on doubtful returns, or on a guess, if less than this share of it remains without them.
+Leaving out a pair or hours of bars moves any score more than leaving out a few returns does."""
 
 
 class WindowScore(NamedTuple):
@@ -40,12 +41,12 @@ class WindowScore(NamedTuple):
     def cause(self) -> Cause:
         return self.baseline.cause(self.matrix)
 
-    def is_led_by_guess(self, estimated: Collection[str]) -> bool:
-        """Whether its first driver is `estimated`, and not nearly fixed by the others, as a cross rate is."""
-        if (first := self.cause.link.first) not in estimated:
-            return False
-        moments, lacks = self.matrix + np.eye(len(self.matrix)), np.array(self.baseline.days.pairs) == first
-        return bool((moments[lacks, ~lacks] @ slopes(moments, lacks)).item() < WELL_EXPLAINED)
+    @property
+    def has_guess(self) -> bool:
+        """Whether a pair was estimated that the others do not nearly fix, as they fix a cross rate."""
+        moments, each = self.matrix + np.eye(len(self.matrix)), np.eye(len(self.matrix), dtype=bool)
+        explained = ((moments[one, ~one] @ slopes(moments, one)).item() for one in each[self.stalled])
+        return any(share < WELL_EXPLAINED for share in explained)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class WindowScorer:
         so its stalls are estimated. Where they cannot be and it drives the score, it is left out.
 
         A high score must not rest on guesses. So it is taken again without doubtful returns; and where a
-        roughly estimated pair leads it, once without that pair and once without those bars, of which the
+        pair is only roughly estimated, once without that pair and once without those bars, of which the
         higher counts. The `holed` windows raise no alert, and are spared that work.
         """
         found, pairs = dict(self._scores(ends, counts, holed)), self.returns.pairs
@@ -78,13 +79,13 @@ class WindowScorer:
             if unknown and one.cause.names_any(unknown):
                 fewer[row] = counts[row] & [pair not in unknown for pair in pairs]
                 del found[row]
-            elif one.distance > one.baseline.high_distance and one.is_led_by_guess(lacking):
+            elif one.distance > one.baseline.high_distance and one.has_guess:
                 fewer[row], guessed[row] = counts[row] & ~lacks[row], True
 
         other_pairs = dict(self._scores(ends, fewer, holed))
         for row, other_bars in replace(self, drops_stalls=True)._scores(ends, counts & guessed, holed):
             shown = max(other_bars, other_pairs.get(row, other_bars), key=attrgetter("distance"))
-            if shown.distance < LEAST_LEFT * found[row].distance:
+            if shown.distance < LEAST_LEFT_OF_GUESS * found[row].distance:
                 found[row] = shown
         return other_pairs | found
 

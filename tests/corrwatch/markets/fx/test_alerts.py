@@ -190,6 +190,7 @@ def test_none_of_many_accidents_raises_a_market_alert(shared, name, accident):
         pytest.param(202, "LTC", slice(79, 81), 1 / 1.03, id="a print beside another coin's real jump"),
         pytest.param(105, "SOL", slice(61, 121), np.nan, id="a stall while the others fall"),
         pytest.param(145, "ADA", slice(45, 111), np.nan, id="a stall beside another coin's"),
+        pytest.param(93, "TRX", slice(68, 121), np.nan, id="a stall during another coin's crash"),
         pytest.param(146, "BCH", slice(127, 183), np.nan, id="a stall whose estimate drives the score"),
     ],
 )
