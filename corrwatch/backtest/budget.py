@@ -85,13 +85,12 @@ def within_budget(
 
 
 def toml_of(combination: Combination) -> str:
-    """The combination's settings, without a heading, which a file may hold only once."""
+    """The combination's settings, under the table in which its watch is set."""
     lines = (f"{key} = {msgspec.json.encode(value).decode()}" for key, value in combination.values.items())
-    return "\n".join(lines)
+    return "\n".join([f"[{_table(combination.watch)}]", *lines])
 
 
-def table_of(watch: Watch) -> str:
-    """The table of the settings file in which the watch is set."""
+def _table(watch: Watch) -> str:
     if watch.name == watch.kind.name:
         return watch.name
     return f"{'markets' if watch.is_default else 'watches'}.{watch.name}"

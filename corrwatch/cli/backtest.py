@@ -51,7 +51,6 @@ def backtest(
     ] = None,
     start: From = None,
     end: To = None,
-    notices: Annotated[bool, typer.Option("--notices", help="Also print each notice.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
     output: Annotated[
         Path | None,
@@ -76,8 +75,8 @@ def backtest(
     chosen = settings.watch(watch)
     grid = combinations(chosen, changes or ())
     most = None if budget is None else notices_a_year(budget)
-    if (notices or most is not None) and len(grid) > 1:
-        raise InputError(f"With {'--notices' if notices else '--budget'}, give each --set one value.")
+    if most is not None and len(grid) > 1:
+        raise InputError("With --budget, give each --set one value.")
     common.check_dates(start, end)
     common.check_output(output)
     zone = chosen.settings.timezone if "timezone" in chosen.settings.model_fields_set else None
@@ -100,7 +99,7 @@ def backtest(
     if as_json:
         print(strict_json(results.data()))
     else:
-        _print_results(results, each_notice=notices, each_event=len(grid) == 1 and most is None)
+        _print_results(results, in_detail=len(grid) == 1 and most is None)
     if most is not None:
         print("\n".join(_budget_lines(trials, most, settings)), file=sys.stderr if as_json else sys.stdout)
     if output:
@@ -111,23 +110,21 @@ def backtest(
         common.write_output(output, render_report(report, [_provenance(context)], simulated=simulated))
 
 
-def _print_results(results: Results, *, each_notice: bool, each_event: bool) -> None:
+def _print_results(results: Results, *, in_detail: bool) -> None:
     """The summary comes last, where it stays in view."""
     from corrwatch.visual.tables import display
 
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale has a dash or a ρ.
-    if each_notice:
+    if in_detail:
         for *cells, sentence in results.notices(results.trials).rows:
             print(common.printable(f"{'  '.join(map(display, cells))}: {sentence}"))
-    if each_event and results.events:
-        _print_table(results.catches(results.trials))
+        if results.events:
+            _print_table(results.catches(results.trials))
     _print_table(results.summary())
     remarks = list(results.remarks())
-    if not each_event:
+    if not in_detail:
         remarks.append("--json and -o FILE.html also give each notice and each event.")
-    elif not each_notice:
-        remarks.append("--notices also prints each notice.")
     print(textwrap.fill(" ".join(remarks), min(shutil.get_terminal_size().columns, _TEXT_WIDTH)))
 
 
@@ -152,15 +149,14 @@ def _print_table(table: Table) -> None:
 
 def _budget_lines(trials: Sequence[Trial], budget: float, settings: Settings) -> Iterator[str]:
     """TOML, with comments."""
-    from corrwatch.backtest.budget import BUDGETED, table_of, toml_of
+    from corrwatch.backtest.budget import BUDGETED, toml_of
 
     found = trials[0].combination
     total = sum(trial.outcome.notices_per_year or 0 for trial in trials if trial.severity in BUDGETED)
-    yield f"\n# These settings give {total:.1f} warning and critical notices a year, within {budget:g}."
+    yield f"\n# For the settings file: {total:.1f} warning and critical notices a year, within {budget:g}."
     heirs = [one.name for one in settings.watches_of(found.watch.name) if not one.is_default]
     if heirs:
         yield f"# These also hold for {', '.join(heirs)}, unless their own tables say otherwise."
-    yield f"# Set them under [{table_of(found.watch)}] in your settings file. Add that heading if needed."
     yield toml_of(found)
 
 

@@ -169,10 +169,8 @@ def test_events_and_the_shape_of_the_json(backtest, reference, tmp_path):
     assert abs(len(row["volatility_rule"]["notices"]) - len(row["notices"])) <= 1
 
     text = backtest(reference("equity"), "equity", "--events=events.csv")
-    assert opening.summary not in text and "--notices" in text
+    assert opening.summary in text
     assert re.search(rf"{three_before} +Early +missed", text)
-    listed = backtest(reference("equity"), "equity", "--notices")
-    assert all(summary in listed for *_, summary in told(rows))
 
 
 def test_dates_limit_what_is_counted_but_not_the_warm_up(backtest, reference):
@@ -206,8 +204,8 @@ def test_a_budget_s_toml_keeps_to_it(watch, table, settings, backtest, reference
     file.write_text(settings)
     found = {}
     for budget in (30, 60):
-        found[budget] = backtest(reference("fx"), watch, f"--budget={budget}/year").rpartition("\n\n")[2]
-        assert f"# Set them under [{table}] in" in found[budget]
+        toml = backtest(reference("fx"), watch, f"--budget={budget}/year").partition("# For the settings")[2]
+        found[budget] = toml.partition(f"\n[{table}]\n")[2]
     assert tomllib.loads(found[60])["shock_quantile"] < tomllib.loads(found[30])["shock_quantile"]
     file.write_text((settings or "[fx]\n") + found[60])
     assert 30 < sum(row["notices_per_year"] for row in backtest(reference("fx"), watch, "--json")) <= 60
@@ -222,7 +220,6 @@ def test_a_budget_s_toml_keeps_to_it(watch, table, settings, backtest, reference
         ("fx --budget=lots", "write it like 12/year"),
         ("fx --budget=0.1/year", "No quantile keeps fx within 0.1 notices a year"),
         ("fx --budget=9/year --set=shock_quantile=0.9,0.8", "give each --set one value"),
-        ("fx --notices --set=shock_quantile=0.9,0.8", "With --notices, give each"),
         ("fx --budget=9/year --to=2021-01-20", "never armed"),
         ("fx --events=none.csv", "none.csv"),
         ("fx --from=2030-01-01", "no finished day"),
