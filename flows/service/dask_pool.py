@@ -214,6 +214,5 @@ def _fault(error: BaseException) -> str:
         error = error.__cause__
     if isinstance(error, ImportError):
         return f"cannot import {error.name}. {_INSTALL}"
-    if isinstance(error, TimeoutError):
-        return "does not answer."
-    return f"cannot be reached: {str(error).rstrip('.') or type(error).__name__}."
+    cause = "no answer in time" if isinstance(error, TimeoutError) else str(error).rstrip(".")
+    return f"cannot be reached: {cause or type(error).__name__}."

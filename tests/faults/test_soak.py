@@ -1,4 +1,4 @@
-"""Two years through the service, and what a day costs on disk. Run with -s to see the figures."""
+"""Six years through the service, and what a day costs on disk. Run with -s to see the figures."""
 
 import gc
 import sys
@@ -21,7 +21,7 @@ from tests.support.product import Corrwatch
 from tests.support.servers import ROOT, wait_until
 from tests.support.simulated import SMALL_WINDOWS, load, settings_for
 
-FIRST, WEEKS = date(2021, 1, 4), 105
+FIRST, WEEKS = date(2018, 1, 1), 315
 MB = 10**6
 
 
@@ -53,7 +53,7 @@ def assert_levels_off(memory):
 
 @pytest.mark.slow
 @pytest.mark.timeout(2400)
-def test_two_years_in_flat_memory_and_a_quick_restart(scene):
+def test_six_years_in_flat_memory_and_a_quick_restart(scene):
     windows = {f"{kind}__{key}": size for kind in KINDS for key, size in SMALL_WINDOWS[kind].items()}
     scene, last = scene(*KINDS, **windows), FIRST + timedelta(weeks=WEEKS, days=-1)
     markets = {name: import_module(f"connectors.simulator.{name}").simulate(FIRST, last) for name in KINDS}
