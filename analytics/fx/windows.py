@@ -73,14 +73,16 @@ class WindowScorer:
         """
         found, pairs = dict(self._scores(ends, counts, holed)), self.returns.pairs
         fewer, guessed = np.zeros_like(counts), np.zeros((len(ends), 1), bool)
-        for row in found.keys() & np.flatnonzero((counts & lacks).any(axis=1) & ~holed).tolist():
-            one, lacking = found[row], set(compress(pairs, lacks[row]))
-            unknown = lacking - set(compress(one.baseline.days.pairs, one.stalled))
+        for row, one in list(found.items()):
+            if holed[row] or not (lacks[row].any() or one.stalled.any()):
+                continue
+            estimated = set(compress(one.baseline.days.pairs, one.stalled))
+            unknown = set(compress(pairs, lacks[row])) - estimated
             if unknown and one.cause.names_any(unknown):
                 fewer[row] = counts[row] & [pair not in unknown for pair in pairs]
                 del found[row]
             elif one.distance > one.baseline.high_distance and one.has_guess:
-                fewer[row], guessed[row] = counts[row] & ~lacks[row], True
+                fewer[row], guessed[row] = counts[row] & [pair not in estimated for pair in pairs], True
 
         other_pairs = dict(self._scores(ends, fewer, holed))
         for row, other_bars in replace(self, drops_stalls=True)._scores(ends, counts & guessed, holed):
