@@ -40,10 +40,15 @@ def tune_process() -> None:
 
 def release_memory(stop: threading.Event) -> None:
     """Until `stop` is set, free what a process that runs for months would otherwise keep."""
+    modules = 0
     while not stop.wait(_RELEASE_EVERY):
         # Each page leaves its figures in a cycle, since a Jinja macro and its context hold each other. They
         # are few objects with many numbers, so the collector's own count comes far too late.
         gc.collect()
+        # The libraries' objects stay for good, and each look through them would hold up a scrape.
+        if modules != len(sys.modules):
+            modules = len(sys.modules)
+            gc.freeze()
         # After a peak, glibc returns only what lies beyond the last block in use.
         if _IS_GLIBC and _free_in_heap() > _KEPT_FREE:
             _LIBC.malloc_trim(0)

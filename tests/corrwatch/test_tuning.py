@@ -18,7 +18,7 @@ def resident(): return psutil.Process().memory_info().rss / 1e6
 """
 
 
-def megabytes(program):
+def printed(program):
     return float(subprocess.check_output([sys.executable, "-c", START + program], cwd=ROOT))
 
 
@@ -35,7 +35,29 @@ for _ in range(8):
 all_done.wait()
 print(resident() - before)
 """
-    assert megabytes(program) < 40
+    assert printed(program) < 40
+
+
+def test_the_collector_stops_looking_through_the_libraries_but_not_through_later_objects():
+    program = """
+import gc, weakref
+tuning._RELEASE_EVERY = 0
+def release():
+    stop = threading.Event()
+    threading.Timer(0.2, stop.set).start()
+    tuning.release_memory(stop)
+import scipy.stats
+release()
+looked_through = len(gc.get_objects())
+class Page: pass
+page = Page()
+page.macro, alive = page, weakref.ref(page)
+del page
+release()
+assert alive() is None
+print(looked_through)
+"""
+    assert printed(program) < 1000
 
 
 def test_a_peak_in_a_cycle_is_handed_back_though_a_later_block_stays():
@@ -50,4 +72,4 @@ threading.Timer(0.3, stop.set).start()
 tuning.release_memory(stop)
 print(resident() - before)
 """
-    assert megabytes(program) < 20
+    assert printed(program) < 20
