@@ -6,7 +6,6 @@ upper-triangle order, and p counts the pairs.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -91,11 +90,11 @@ class Distances:
             row[above] = values
         ends = np.cumsum([_size(strip, symbols) for strip in _strips(symbols)])
         self._strips = np.split(laid_out, ends[:-1], axis=1)
-        self._length_among = lru_cache(maxsize=1)(self._summed_lengths)
+        self._last: tuple[bytes, Array] = b"", np.empty(0)
 
     def squared(self, factors: Stack, here: Flags, epochs: Indices) -> Array:
         """(epochs, k), for those of the `factors` (n, N, q). `here` (n, N) is `present(factors)`."""
-        squares = np.array([self._length_among(here[epoch].tobytes()) for epoch in epochs], np.float64)
+        squares = np.array([self._length_among(here[epoch]) for epoch in epochs], np.float64)
         for start in range(0, len(epochs), _EPOCHS):
             batch = slice(start, start + _EPOCHS)
             for products, strip in zip(_products(factors[epochs[batch], :]), self._strips, strict=True):
@@ -103,9 +102,14 @@ class Distances:
                 squares[batch] += (np.square(products, out=products) @ strip[0])[:, None]
         return np.maximum(squares, 0)
 
-    def _summed_lengths(self, here: bytes) -> Array:
-        attends = np.frombuffer(here, bool).astype(np.float32)
-        return np.asarray(self._lengths @ attends @ attends)
+    def _length_among(self, here: Flags) -> Array:
+        """(k,): Σ w M² over the pairs that are present, who seldom change from one epoch to the next."""
+        among, lengths = self._last
+        if among != here.tobytes():
+            attends = here.astype(np.float32)
+            lengths = self._lengths @ attends @ attends
+            self._last = here.tobytes(), lengths
+        return lengths
 
 
 def all_pairs(factors: Array) -> Array:

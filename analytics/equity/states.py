@@ -105,12 +105,14 @@ def fit_states(factors: Stack, clustering: Clustering = Clustering()) -> StateMo
     sums = PairSums.of(factors, here, found, clustering.k)
     centres, weights = sums.centres(), sums.weights(clustering.least_sd)
 
+    # The sample's distances stand, except where exact ones might say otherwise.
     squares = np.maximum(centre_distances(gram, found, clustering.k).T, 0)
     errors = _absence_errors(squares, gram.diagonal(), found, 1 - _pairs(symbols) / len(weights))
     checked = _in_doubt(squares, errors, clustering.novelty_quantile)
     squares[checked] = Distances(centres, weights).squared(factors, here, np.flatnonzero(checked))
     order = np.argsort(centres.mean(axis=1), kind="stable")
     nearest = squares.min(axis=1)
+    # What the inertia falls by, once each epoch goes to the centre that is really nearest.
     gained = (squares[np.arange(len(found)), found] - nearest)[checked].sum()
     # The others lie below the quantile, where only their number matters.
     far = np.quantile(np.where(checked, np.sqrt(nearest / _pairs(symbols)), 0), clustering.novelty_quantile)

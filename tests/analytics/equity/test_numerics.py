@@ -1,5 +1,7 @@
 """The routes through factors and Gram matrices, against the dense matrices."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -118,6 +120,14 @@ def test_a_fit_on_sampled_pairs_places_its_epochs_as_all_pairs_do(seed, listed_l
     assert model.labels.tolist() == (squares.argmin(axis=1) + 1).tolist()
     assert model.inertia == pytest.approx(squares.min(axis=1).sum(), rel=1e-4)
     assert model.far == pytest.approx(np.quantile(np.sqrt(squares.min(axis=1) / known), 0.99), rel=1e-4)
+
+
+def test_a_model_that_has_placed_an_epoch_can_be_pickled():
+    epochs = factors(market(80, 6))
+    model = fit_states(epochs, Clustering(k=2))
+    placed = model.place(epochs[-1])
+
+    assert pickle.loads(pickle.dumps(model)).place(epochs[-1]) == placed
 
 
 def test_the_most_complete_symbols_are_chosen():
