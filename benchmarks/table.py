@@ -9,6 +9,7 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Comparison
+from corrwatch.tuning import tune_process
 
 _HEAD = (
     "| Work | Baseline | Ours | Baseline's | Ratio | Target | Notes |",
@@ -17,6 +18,7 @@ _HEAD = (
 
 
 def save_rows(module: str, sizes: dict[str, int], file: Path) -> None:
+    tune_process()  # As each command does. Baselines in this process get the same.
     rows, comparisons = [], import_module(f"benchmarks.{module}").rows(**sizes)
     # One thread does the most with a CPU-second, so it is the best setting of every numerical baseline.
     with threadpool_limits(1):

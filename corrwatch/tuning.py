@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 import threading
+from functools import cache
 
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "mallinfo2")
@@ -38,20 +39,26 @@ def tune_process() -> None:
         _LIBC.mallopt(_M_ARENA_MAX, 1)
 
 
-def release_memory(stop: threading.Event) -> None:
-    """Until `stop` is set, free what a process that runs for months would otherwise keep."""
-    modules = 0
+def keep_releasing_memory(stop: threading.Event) -> None:
     while not stop.wait(_RELEASE_EVERY):
-        # Each page leaves its figures in a cycle, since a Jinja macro and its context hold each other. They
-        # are few objects with many numbers, so the collector's own count comes far too late.
-        gc.collect()
-        # The libraries' objects stay for good, and each look through them would hold up a scrape.
-        if modules != len(sys.modules):
-            modules = len(sys.modules)
-            gc.freeze()
-        # After a peak, glibc returns only what lies beyond the last block in use.
-        if _IS_GLIBC and _free_in_heap() > _KEPT_FREE:
-            _LIBC.malloc_trim(0)
+        release_memory()
+
+
+def release_memory() -> None:
+    """Free what a process that runs for months would otherwise keep."""
+    # A page leaves its figures in a cycle, since a Jinja macro and its context hold each other, and Infomap
+    # its network. They are few objects with many numbers, so the collector's own count comes far too late.
+    gc.collect()
+    _freeze_once_for(len(sys.modules))
+    # After a peak, glibc returns only what lies beyond the last block in use.
+    if _IS_GLIBC and _free_in_heap() > _KEPT_FREE:
+        _LIBC.malloc_trim(0)
+
+
+@cache
+def _freeze_once_for(modules: int) -> None:
+    """The libraries' objects stay for good, and each look through them would hold up a scrape."""
+    gc.freeze()
 
 
 class _HeapStatistics(ctypes.Structure):

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from connectors.errors import InputError, missing_extra
+from corrwatch.tuning import release_memory
 from flows.engine import Stopped
 from flows.service.pool_worker import Job, Result, on_one_thread
 
@@ -180,7 +181,9 @@ def _exit_with_parent() -> None:
 
 
 def _work(work: Callable[[Job], Result], job: Job) -> "_SentByFile":
-    return _SentByFile(on_one_thread(work, job))
+    result = _SentByFile(on_one_thread(work, job))
+    release_memory()  # The other processes may need it, while this one waits.
+    return result
 
 
 class _SentByFile:

@@ -15,7 +15,7 @@ from corrwatch.archive import Archive
 from corrwatch.listener import listening
 from corrwatch.notify.brief import send_briefs
 from corrwatch.settings.service import Settings
-from corrwatch.tuning import release_memory
+from corrwatch.tuning import keep_releasing_memory
 from corrwatch.view import ServiceView
 from flows.changes.inbox import Inbox
 from flows.engine import Cluster, FlowRun
@@ -99,7 +99,7 @@ def serve(
                     committer.commit()
 
         parts["brief"] = partial(send_briefs, view, stop)
-        parts["memory"] = partial(release_memory, stop)
+        parts["memory"] = partial(keep_releasing_memory, stop)
         parts["changes"] = Inbox(archive, settings, view.markets, stop).run
         watchdog = Watchdog(view, dask.outage if dask else None)
         run_together({**parts, "ingest": ingest, "watchdog": partial(watchdog.run, stop)}, stop)

@@ -41,19 +41,14 @@ print(resident() - before)
 def test_the_collector_stops_looking_through_the_libraries_but_not_through_later_objects():
     program = """
 import gc, weakref
-tuning._RELEASE_EVERY = 0
-def release():
-    stop = threading.Event()
-    threading.Timer(0.2, stop.set).start()
-    tuning.release_memory(stop)
 import scipy.stats
-release()
+tuning.release_memory()
 looked_through = len(gc.get_objects())
 class Page: pass
 page = Page()
 page.macro, alive = page, weakref.ref(page)
 del page
-release()
+tuning.release_memory()
 assert alive() is None
 print(looked_through)
 """
@@ -69,7 +64,7 @@ peak.append(peak)
 del peak
 tuning._RELEASE_EVERY = 0
 threading.Timer(0.3, stop.set).start()
-tuning.release_memory(stop)
+tuning.keep_releasing_memory(stop)
 print(resident() - before)
 """
     assert printed(program) < 20

@@ -1,5 +1,6 @@
 import math
 import os
+import platform
 import signal
 import tempfile
 import threading
@@ -35,6 +36,20 @@ def test_jobs_are_taken_as_needed_and_go_on_behind_a_slow_one(tmp_path):
         for number in pool.map(work, (taken.append(job) or job for job in range(20))):
             assert len(taken) <= number + 4
     assert number == 19
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap is handed back")
+def test_a_process_that_waits_does_not_keep_its_last_job_s_memory():
+    def work(megabytes):
+        peak = [b"x" * 100_000 for _ in range(10 * megabytes)]
+        peak.append(peak)
+        return os.getpid()
+
+    with ProcessPool(1, threading.Event()) as pool:
+        before, after = (
+            psutil.Process(*pool.map(work, [megabytes])).memory_info().rss / 1e6 for megabytes in (0, 200)
+        )
+    assert after - before < 20
 
 
 def test_a_job_s_libraries_have_one_thread(monkeypatch):
