@@ -1,11 +1,11 @@
 # Each target sets up what it needs in .venv. Bytewax has wheels for Python 3.11 and 3.12 only.
 PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	$$python --version 2>/dev/null | grep -qE ' 3\.1[12]\.' && echo $$python && break; done)
-WORKERS ?= 3
+WORKERS ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-# The test workers already fill the cores.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
+# The test workers already fill the cores. They start hundreds of commands, which need not each compile.
+PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
 
 .PHONY: help install demo test lint soak fuzz bench dashboards docs constraints
 
@@ -18,7 +18,7 @@ demo: .venv/.runtime ## Watch three simulated markets on http://127.0.0.1:9464
 	$(BIN)/corrwatch demo
 
 test: .venv/.dev ## Run the tests; those that need a missing server are skipped
-	$(PYTEST) --numprocesses $(WORKERS) --dist loadgroup $(OPTIONS)
+	$(PYTEST) --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder $(OPTIONS)
 
 lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check

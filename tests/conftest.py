@@ -17,6 +17,11 @@ from tests.support.servers import ROOT, Broker, MockBroker, Prometheus, RealBrok
 
 KAFKA_FOLDER = pytest.StashKey[Path]()
 NO_KAFKA = "no real Kafka: install Java 17 and Maven, then run deploy/kafka.sh fetch"
+SHARING_DATA = (
+    ("tests/analytics/fx/", "tests/corrwatch/markets/fx/test_alerts.py"),
+    ("tests/corrwatch/markets/equity/",),
+)
+"""Paths whose tests share data across files. Any other file is a group of its own."""
 
 
 def pytest_configure(config):
@@ -32,6 +37,15 @@ def pytest_configure(config):
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
     node.workerinput["kafka_folder"] = str(node.config.stash[KAFKA_FOLDER])
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that share costly data go to one worker. The stack's mostly wait, so they start first."""
+    for item in items:
+        file = item.path.relative_to(ROOT).as_posix()
+        group = next((starts[0] for starts in SHARING_DATA if file.startswith(starts)), file)
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: item.path.parent.name != "stack")
 
 
 @pytest.fixture(autouse=True)

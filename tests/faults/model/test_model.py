@@ -13,8 +13,6 @@ from tests.faults.model.real import Real
 from tests.faults.model.scenes import INSTRUMENTS, MARKETS, SCENES, at
 from tests.faults.model.sequences import Fault
 
-pytestmark = pytest.mark.xdist_group("model")
-
 SEQUENCES, QUICK_SEQUENCES, QUICK_SCENES = 200, 12, 2
 
 
