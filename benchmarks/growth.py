@@ -106,9 +106,21 @@ def _commands(trial: Trial) -> Iterator[Cost]:
             "backtest": ["backtest", market],
             "remove": ["remove", market, "--symbol", name],
             "undo": ["undo", 2],
+            "rename": ["rename", market, name, f"{name[:-3]}SEK"],  # A new name for a pair or a stock.
+            "export alerts": ["export", "alerts"],
+            "export changes": ["export", "changes"],
+            "mute": ["mute", market, "--for", "2h"],
         }
     for work, arguments in commands.items():
         yield f"`{work}`", timed(partial(corrwatch, *arguments)).cpu
+    yield "`publish`", _publish(trial)
+
+
+def _publish(trial: Trial) -> float:
+    """To a broker of its own, so that the service does not get the rows again."""
+    with embedded_broker([_topic(trial.market)]) as broker:
+        corrwatch = Corrwatch(trial.corrwatch.folder, kafka__brokers=broker)
+        return timed(lambda: corrwatch("publish", trial.market, "rows.parquet")).cpu
 
 
 def _addresses(trial: Trial) -> Iterator[Cost]:
