@@ -1,7 +1,7 @@
 """Returns that are large enough to decide a window's correlations, and that a fault of the feed can explain.
 
 One kind is a bad print too small to be held back: a pair alone jumps, and is back within two bars. The other
-is a short gap during a large move, which puts the returns of several bars into one, and into the wrong one.
+is a gap or a frozen price during a large move, which puts the returns of several bars into the wrong one.
 """
 
 from collections.abc import Iterator
@@ -76,11 +76,30 @@ def _outcome(returns: BarReturns, row: int, pair: int) -> tuple[int, bool]:
 
 
 def _gaps(returns: BarReturns, row: int, shares: Floats, ends: Indices) -> Iterator[_Doubt]:
-    """The gaps that a row is in or ends, each with the bar that ends it. Two empty bars may be held ones."""
+    """The runs of empty or repeated prices that a row is in or ends, each with the bar that ends it.
+
+    A short one is in doubt only if it missed the row's move, and until it ends in the pair's own jump.
+    """
     large = (shares > LARGE_SHARE).any(axis=1) & (ends <= row + BARS_PER_DAY)
-    for pair in np.flatnonzero(~returns.quoted[max(row - 1, 0) : row + 1].all(axis=0)).tolist():
-        quoted = np.flatnonzero(returns.quoted[:, pair])
-        first = int(quoted[quoted < row].max(initial=-1)) + 1
-        last = int(quoted[quoted >= row].min(initial=len(returns.quoted)))
-        if last - first > MOST_HELD:
-            yield _Doubt(pair, range(first, last + 1), large & (ends > first + MOST_HELD))
+    moved = returns.values != 0
+    for pair in np.flatnonzero(~moved[max(row - 1, 0) : row + 1].all(axis=0)).tolist():
+        moves = np.flatnonzero(moved[:, pair])
+        first = int(moves[moves < row].max(initial=-1)) + 1
+        last = int(moves[moves >= row].min(initial=len(moved)))
+        rows = range(first, last + 1)
+        if _is_long(returns, pair, slice(first, last)):
+            yield _Doubt(pair, rows, large)
+        elif row < last:
+            yield _Doubt(pair, rows, large & (ends <= last) if _outruns(returns, pair, rows) else large)
+
+
+def _is_long(returns: BarReturns, pair: int, gap: slice) -> bool:
+    """Whether a gap has more empty bars than a held jump leaves, or more repeats than chance does."""
+    quoted, frozen_after = returns.quoted[gap, pair], returns.first(BARS_PER_DAY).frozen_after()
+    return bool((~quoted).sum() > MOST_HELD or quoted.sum() >= frozen_after[returns.pairs[pair]])
+
+
+def _outruns(returns: BarReturns, pair: int, rows: range) -> bool:
+    """Whether a pair went twice as far in these rows as any other, which is a jump and no catching up."""
+    moves = np.abs(returns.values[rows.start : rows.stop].sum(axis=0))
+    return bool(moves[pair] > 2 * np.delete(moves, pair).max())

@@ -13,6 +13,9 @@ from analytics.arrays import Flags, Floats, Indices
 STALLED_BARS = 12
 """A pair whose price is repeated for so many bars has stalled, which is as good as no quote."""
 
+LEAST_CHANCE = 1e-3
+"""A run of repeated prices that is less likely than this is a frozen feed, and not a quiet market."""
+
 
 @dataclass(frozen=True)
 class Bars:
@@ -57,12 +60,29 @@ class BarReturns:
     def quoted_within(self, bars: int) -> Flags:
         return np.asarray(_over_step(self.quoted, bars).any(axis=2))
 
+    def frozen_after(self) -> dict[str, int]:
+        """For each pair, the fewest repeats in a row that chance does not explain, and an hour's at most.
+
+        The chance is that of a repeat in these bars, since a pegged or coarsely ticked pair has many.
+
+        >>> values = np.column_stack([np.arange(288) % every for every in (100, 4, 1)])
+        >>> BarReturns(("fine", "coarse", "pegged"), values, values >= 0).frozen_after()
+        {'fine': 2, 'coarse': 6, 'pegged': 12}
+        """
+        # Laplace's rule keeps the chance between 0 and 1.
+        chance = ((self.quoted & (self.values == 0)).sum(axis=0) + 1) / (self.quoted.sum(axis=0) + 2)
+        bars = np.minimum(np.ceil(np.log(LEAST_CHANCE) / np.log(chance)), STALLED_BARS)
+        return dict(zip(self.pairs, bars.astype(int).tolist(), strict=True))
+
     def rounded(self) -> "BarReturns":
         """In single precision, which halves what is kept of a day."""
         return BarReturns(self.pairs, self.values.astype(np.float32), self.quoted)
 
     def rows(self, chosen: Flags) -> "BarReturns":
         return BarReturns(self.pairs, self.values[chosen], self.quoted[chosen])
+
+    def first(self, bars: int) -> "BarReturns":
+        return BarReturns(self.pairs, self.values[:bars], self.quoted[:bars])
 
     def last(self, bars: int) -> "BarReturns":
         return self.rows(np.arange(len(self.values)) >= len(self.values) - bars)

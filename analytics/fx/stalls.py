@@ -20,6 +20,8 @@ class Correlations(NamedTuple):
     """(windows, pairs, pairs): correlations, with a zero diagonal."""
     estimated: Flags
     """(windows, pairs): the pairs whose stalls were estimated."""
+    explained: Floats
+    """(windows,): the R² of the roughest estimate, or 1 if there is none."""
 
 
 def has_stalled(returns: BarReturns) -> Flags:
@@ -50,10 +52,10 @@ def correlations(
     runs = np.cumsum(moved, axis=0) - moved
 
     products = np.empty((len(ends), len(returns.pairs), len(returns.pairs)))
-    estimated = np.zeros(products.shape[:2], bool)
+    estimated, explained = np.zeros(products.shape[:2], bool), np.ones(len(ends))
     for i, end in enumerate(ends.tolist()):
         start = end - BARS_PER_DAY
-        window, moments = values[start + step - 1 : end : step], None
+        window, estimate = values[start + step - 1 : end : step], None
         if doubtful or stalled[start - 1 : end].any():
             bars = _bars_of_stalls(runs[:end], stalled[:end])[start:]
             if drops_stalls:
@@ -61,15 +63,15 @@ def correlations(
             if doubtful:
                 bars |= doubtful[end]
             missed = np.asarray(bars.reshape(len(window), step, -1).any(axis=1))
-            if (moments := estimated_products(window, missed)) is not None:
-                estimated[i] = missed.any(axis=0)
-        products[i] = window.T @ window if moments is None else moments
+            if estimate := estimated_products(window, missed):
+                estimated[i], explained[i] = missed.any(axis=0), estimate.explained.min()
+        products[i] = estimate.products if estimate else window.T @ window
 
     inverse = 1 / np.sqrt(products.diagonal(axis1=1, axis2=2))
     products *= inverse[:, :, None] * inverse[:, None, :]
     diagonal = np.arange(len(returns.pairs))
     products[:, diagonal, diagonal] = 0
-    return Correlations(products, estimated)
+    return Correlations(products, estimated, explained)
 
 
 def _bars_of_stalls(runs: Indices, stalled: Flags) -> Flags:

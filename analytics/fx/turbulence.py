@@ -11,6 +11,7 @@ import numpy as np
 
 from analytics.arrays import Flags, Floats, Indices
 from analytics.fx.calendar import BARS_PER_DAY
+from analytics.fx.lags import without_lags
 from analytics.fx.regression import slopes
 from analytics.fx.returns import BarReturns, patterns
 from analytics.fx.rules import Rules
@@ -129,17 +130,22 @@ def _least_squares(pairs: tuple[str, ...]) -> tuple[tuple[str, ...], Floats]:
 def _terms(z: Floats, stalled: Flags, moments: Floats) -> Floats:
     """Each component's term of each bar's d², for z of shape (bars, 1, pairs).
 
-    A stalled pair that stays behind when the others move would look like a rotation. So it gets the return
-    that theirs lead one to expect, wherever that is the calmer reading of the bar.
+    A pair that stays behind when the others move would look like a rotation. So one that lags or has stalled
+    gets the return that theirs lead one to expect, wherever that is the calmer reading of the bar.
     """
     components = Components.of_moments(moments)
-    terms = components.terms(z)[:, 0]
+    in_step = without_lags(z[:, 0], moments)[:, None]
+    terms = _calmer(components.terms(z)[:, 0], components.terms(in_step)[:, 0])
     for lacks, rows in patterns(stalled & z.any(axis=2)):
         expected = z[rows]
         expected[..., lacks] = expected[..., ~lacks] @ slopes(moments, lacks)
-        others = components.terms(expected)[:, 0]
-        terms[rows] = np.where((others.sum(axis=1) < terms[rows].sum(axis=1))[:, None], others, terms[rows])
+        terms[rows] = _calmer(terms[rows], components.terms(expected)[:, 0])
     return terms
+
+
+def _calmer(terms: Floats, others: Floats) -> Floats:
+    """For each bar, the terms with the smaller d²."""
+    return np.where((others.sum(axis=1) < terms.sum(axis=1))[:, None], others, terms)
 
 
 def _baseline(pairs: Sequence[str], days: Sequence[DailyMoments]) -> tuple[Floats, Floats]:

@@ -37,6 +37,14 @@ def shocked(found):
     ]
 
 
+def resumed(undisturbed, days):
+    """The readings of days that are the undisturbed ones until the accident."""
+    found = [reading for reading in undisturbed if reading.day < ACCIDENT]
+    for bars in days[len(found) :]:
+        found.append(read(bars, found, RULES))
+    return found
+
+
 def scores(found):
     return np.array([reading.score.mahalanobis for reading in found if reading.score])
 
@@ -75,7 +83,7 @@ def test_the_threshold_is_a_quantile_of_earlier_scores_only(undisturbed):
     np.testing.assert_allclose(np.array([reading.threshold for reading in scored], float), expected)
 
 
-@pytest.mark.parametrize("bar", [0, 140, 287])
+@pytest.mark.parametrize("bar", quick_only([0, 140, 287], 0, 287))
 def test_one_bad_print_is_counted_and_acts_as_an_empty_bar(undisturbed, bar):
     def misprint(day, prices):
         prices[bar] *= 100 if day == ACCIDENT else 1
@@ -83,7 +91,9 @@ def test_one_bad_print_is_counted_and_acts_as_an_empty_bar(undisturbed, bar):
     def leave_out(day, prices):
         prices[bar] *= np.nan if day == ACCIDENT else 1
 
-    found, without = (readings(altered(simulated_days(), "EUR/USD", f), RULES) for f in (misprint, leave_out))
+    found, without = (
+        resumed(undisturbed, altered(simulated_days(), "EUR/USD", f)) for f in (misprint, leave_out)
+    )
     assert [(r.day, r.bad_prints) for r in found if r.bad_prints] == [(ACCIDENT, {"EUR/USD": 1})]
     assert [r.anomalous for r in found] == [r.anomalous for r in undisturbed]
     assert scores(found).tolist() == scores(without).tolist()
@@ -101,17 +111,18 @@ def test_a_pair_that_comes_or_goes_pages_nobody_and_costs_no_score(undisturbed, 
     def silence(day, prices):
         prices *= np.nan if silent(day) else 1.03 if day > ACCIDENT else 1
 
-    found = readings(altered(simulated_days(), "USD/CAD", silence), RULES)
+    days = altered(simulated_days(), "USD/CAD", silence)
+    found = readings(days, RULES) if silent(ACCIDENT - 1) else resumed(undisturbed, days)
     assert shocked(found) == shocked(undisturbed)
     assert len(scores(found)) == len(scores(undisturbed))
     assert np.median(scores(found)[-20:]) == pytest.approx(np.median(scores(undisturbed)[-20:]), rel=0.2)
 
 
-def test_a_dead_pair_leaves_the_scores_of_a_market_that_never_had_it():
+def test_a_dead_pair_leaves_the_scores_of_a_market_that_never_had_it(undisturbed):
     def dies(day, prices):
         prices *= np.nan if day >= ACCIDENT else 1
 
-    died = readings(altered(simulated_days(), "USD/CAD", dies), RULES)
+    died = resumed(undisturbed, altered(simulated_days(), "USD/CAD", dies))
     never = readings(altered(simulated_days(), "USD/CAD", lambda day, prices: prices.fill(np.nan)), RULES)
     assert scores(died)[-40:].tolist() == scores(never)[-40:].tolist()
 
@@ -178,7 +189,7 @@ def test_a_stalled_pair_is_judged_as_if_it_had_gone_on(shared, minutes, repeated
     *days, day = (bars for bars in real_days(shared, "2017_28pairs") if bars.day <= number("2017-04-12"))
     rules, prices = Rules(bar_minutes=minutes), day.prices.copy()
     prices[140:200, 5] = prices[139, 5] if repeated else np.nan
-    earlier = readings(days, rules)
+    earlier = real_readings(shared, "2017_28pairs")[: len(days)] if rules == RULES else readings(days, rules)
     clean, found = read(day, earlier, rules), read(replace(day, prices=prices), earlier, rules)
     assert found.mahalanobis != pytest.approx(clean.mahalanobis, rel=0.02)
     assert found.anomaly.distance == pytest.approx(clean.mahalanobis, rel=0.02)

@@ -26,6 +26,8 @@ def doubts(returns, end):
 
 
 GAP = [(row, 0) for row in range(3)]
+FROZEN = dict.fromkeys(GAP, 0)
+COARSE = {(row, 0): 0 for row in range(-AT, -20, 2)}
 CASES = {
     "a print": (market({(0, 0): 8, (1, 0): -8}), [(0, 0), (1, 0)]),
     "a print of two bars": (market({(0, 0): 8, (2, 0): -8}), GAP),
@@ -38,6 +40,13 @@ CASES = {
     "a gap during another's large move": (market({(1, 1): 9}, GAP), [*GAP, (3, 0)]),
     "a gap in a calm market": (market({}, GAP), []),
     "a held jump that was accepted": (market({(2, 0): 20}, GAP[:2]), []),
+    "a held jump beside another's smaller one": (market({(2, 0): 30, (1, 1): 9}, GAP[:2]), []),
+    "an empty bar during another's large move": (market({(0, 1): 9}, GAP[:1]), GAP[:2]),
+    "a repeat during another's large move": (market({(0, 0): 0, (0, 1): 9}), GAP[:2]),
+    "a freeze that ends in a large move": (market(FROZEN | {(3, 0): 9}), [*GAP, (3, 0)]),
+    "a freeze in a calm market": (market(FROZEN), []),
+    "a coarse tick that stands still and jumps": (market(COARSE | FROZEN | {(3, 0): 9}), []),
+    "a held jump after one repeat": (market({(-1, 0): 0, (2, 0): 20}, GAP[:2]), []),
 }
 
 
@@ -64,7 +73,7 @@ def test_estimated_products_are_unbiased_where_pairs_miss_different_bars():
     missed[10:70, 0] = missed[50:110, 1] = missed[120:125] = True
     covariance = np.array([[1, 0.8, 0.5], [0.8, 1, 0.3], [0.5, 0.3, 1]])
     days = rng.multivariate_normal(np.zeros(3), covariance, (400, 288))
-    estimates = [estimated_products(day * ~missed, missed) for day in days]
+    estimates = [estimated_products(day * ~missed, missed).products for day in days]
     np.testing.assert_allclose(np.mean(estimates, axis=0) / 288, covariance, atol=0.015)
 
 
@@ -72,6 +81,13 @@ def test_a_pair_s_own_returns_are_kept_while_another_is_estimated():
     values, missed = np.random.default_rng(0).standard_normal((288, 3)), np.zeros((288, 3), bool)
     missed[10:70, 0] = missed[200, 1] = True
     values[30, 1] = 50
-    assert estimated_products(values * ~missed, missed)[1, 1] == pytest.approx(
+    assert estimated_products(values * ~missed, missed).products[1, 1] == pytest.approx(
         (values[:, 1] ** 2).sum(), 0.01
     )
+
+
+def test_fitted_values_over_a_large_move_do_not_flatter_an_estimate():
+    rng, missed = np.random.default_rng(0), np.zeros((288, 2), bool)
+    values = rng.multivariate_normal(np.zeros(2), [[1, 0.8], [0.8, 1]], 288)
+    values[30], missed[10:70, 0] = 50, True
+    assert estimated_products(values * ~missed, missed).explained == pytest.approx([0.64, 1], abs=0.05)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analytics.fx.lags import without_lags
 from analytics.fx.returns import BarReturns
 from analytics.fx.rules import Rules
 from analytics.fx.turbulence import DailyMoments, turbulence
+from analytics.fx.volatility import LEAST_SD
 from tests.analytics.fx.support import number, real_readings
 
 PAIRS = ("AUD/USD", "EUR/JPY", "EUR/USD", "GBP/JPY", "USD/JPY")
@@ -69,17 +71,48 @@ def test_a_pair_takes_part_once_it_has_counted_on_20_days(days, takes_part):
     assert found.scores[-1] == pytest.approx(1, abs=0.2)
 
 
-def test_a_stalled_pair_that_stays_behind_is_no_rotation():
+def crash():
+    """The baseline of pairs that move together, and a day on which all fall in bar 100."""
     rng = np.random.default_rng(0)
     *baseline, today = 1e-3 * (rng.standard_normal((21, 288, 1)) + 0.5 * rng.standard_normal((21, 288, 5)))
     today[100] -= 0.03
-    stalled, earlier = today.copy(), [DailyMoments.of(returns(day)) for day in baseline]
+    return [DailyMoments.of(returns(day)) for day in baseline], today
+
+
+def as_quoted(values):
+    return BarReturns(PAIRS, values, np.ones(values.shape, bool))
+
+
+def test_a_stalled_pair_that_stays_behind_is_no_rotation():
+    earlier, today = crash()
+    stalled = today.copy()
     stalled[80:120, 0] = 0
-    as_quoted = BarReturns(PAIRS, stalled, np.ones(stalled.shape, bool))
-    whole, estimated, literal = (
+    whole, estimated, repeated = (
         turbulence(0, one, earlier, None, Rules()).scores[100]
-        for one in (returns(today), returns(stalled), as_quoted)
+        for one in (returns(today), returns(stalled), as_quoted(stalled))
     )
     # A regression expects a little less than the whole move.
     assert 0.9 * whole < estimated < whole
-    assert literal > 1.5 * whole
+    assert 0.9 * whole < repeated < whole
+
+
+@pytest.mark.parametrize("bars", [1, 2, 6])
+def test_a_pair_that_lags_and_catches_up_is_no_rotation(bars):
+    earlier, today = crash()
+    frozen = today.copy()
+    frozen[100 : 100 + bars, 0], frozen[100 + bars, 0] = 0, today[100 : 101 + bars, 0].sum()
+    whole, found = (turbulence(0, as_quoted(one), earlier, None, Rules()) for one in (today, frozen))
+    np.testing.assert_allclose(found.scores[100:], whole.scores[100:], rtol=0.1)
+
+
+def test_a_pegged_pair_that_breaks_loose_counts_in_full():
+    days = market(21)
+    days[:, :, 0] = 0
+    days[:, ::50, 0] = 1e-5
+    *baseline, today = days
+    today[90] += 0.01 * LEGS[CURRENCIES.index("JPY")]
+    today[99, 0] = 0.02
+    usual = np.vstack(baseline)
+    scale = usual.std(axis=0).clip(LEAST_SD)
+    z = today / scale
+    np.testing.assert_array_equal(without_lags(z, np.cov((usual / scale).T)), z)
