@@ -105,9 +105,10 @@ def latest(present: Flags) -> Indices:
 def patterns(marked: Flags) -> Iterator[tuple[Flags, Indices]]:
     """Each set of pairs that some rows mark, with those rows. Rows that mark none are left out."""
     numbers = np.flatnonzero(marked.any(axis=1))
-    rows = marked[numbers]
-    for pattern in {row.tobytes(): row for row in rows}.values():
-        yield pattern, numbers[(rows == pattern).all(axis=1)]
+    packed = np.packbits(marked[numbers], axis=1)
+    _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
+    for kind, first in enumerate(firsts):
+        yield marked[numbers[first]], numbers[kinds == kind]
 
 
 def _over_step(values: NDArray[Any], step: int) -> NDArray[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from analytics.arrays import Flags, Floats, Indices
 from analytics.fx.calendar import BARS_PER_DAY
-from analytics.fx.regression import estimated_products
+from analytics.fx.regression import can_estimate, estimated_products
 from analytics.fx.returns import STALLED_BARS, BarReturns, latest
 
 
@@ -46,26 +46,23 @@ def correlations(
     are `doubtful` in each window are estimated as a stall's are.
     """
     values = np.ascontiguousarray(returns.summed_over(step))
-    stalled = has_stalled(returns) & [pair not in habitual for pair in returns.pairs]
-    # A stall's bars share their number with the bar that ends it, whose return holds all of them.
-    moved = returns.values != 0
-    runs = np.cumsum(moved, axis=0) - moved
-
-    products = np.empty((len(ends), len(returns.pairs), len(returns.pairs)))
+    slices = [values[end - BARS_PER_DAY + step - 1 : end : step] for end in ends.tolist()]
+    products = np.array([window.T @ window for window in slices])
     estimated, explained = np.zeros(products.shape[:2], bool), np.ones(len(ends))
-    for i, end in enumerate(ends.tolist()):
-        start = end - BARS_PER_DAY
-        window, estimate = values[start + step - 1 : end : step], None
-        if doubtful or stalled[start - 1 : end].any():
-            bars = _bars_of_stalls(runs[:end], stalled[:end])[start:]
-            if drops_stalls:
-                bars |= bars.any(axis=1, keepdims=True)
-            if doubtful:
-                bars |= doubtful[end]
-            missed = np.asarray(bars.reshape(len(window), step, -1).any(axis=1))
-            if estimate := estimated_products(window, missed):
-                estimated[i], explained[i] = missed.any(axis=0), estimate.explained.min()
-        products[i] = estimate.products if estimate else window.T @ window
+
+    known_from = _stalls_known_from(returns, habitual)
+    if doubtful or (known_from < ends.max()).any():
+        windows = np.array(slices)
+        missed = known_from[ends[:, None] + np.arange(-BARS_PER_DAY, 0)] < ends[:, None, None]
+        if drops_stalls:
+            missed |= missed.any(axis=2, keepdims=True)
+        if doubtful:
+            missed |= np.array([doubtful[end] for end in ends.tolist()])
+        missed = np.asarray(missed.reshape(*windows.shape[:2], step, -1).any(axis=2))
+        able = can_estimate(windows, missed)
+        estimate = estimated_products(windows[able], missed[able])
+        products[able], explained[able] = estimate.products, estimate.explained.min(axis=1)
+        estimated[able] = missed[able].any(axis=1)
 
     inverse = 1 / np.sqrt(products.diagonal(axis1=1, axis2=2))
     products *= inverse[:, :, None] * inverse[:, None, :]
@@ -74,8 +71,13 @@ def correlations(
     return Correlations(products, estimated, explained)
 
 
-def _bars_of_stalls(runs: Indices, stalled: Flags) -> Flags:
-    """Each stall from its first bar, though it was known only an hour later."""
-    is_stall = np.zeros(stalled.shape, bool)
-    is_stall[runs[stalled], np.nonzero(stalled)[1]] = True
-    return np.take_along_axis(is_stall, runs, axis=0)
+def _stalls_known_from(returns: BarReturns, habitual: Collection[str]) -> Indices:
+    """For each bar of a stall, from its first on, the bar at which it had lasted an hour; else the end."""
+    stalled = has_stalled(returns) & [pair not in habitual for pair in returns.pairs]
+    # A stall's bars share their number with the bar that ends it, whose return holds all of them.
+    moved = returns.values != 0
+    runs = np.cumsum(moved, axis=0) - moved
+    of_runs = np.full(stalled.shape, len(stalled))
+    bars, pairs = np.nonzero(stalled)
+    np.minimum.at(of_runs, (runs[stalled], pairs), bars)
+    return np.take_along_axis(of_runs, runs, axis=0)

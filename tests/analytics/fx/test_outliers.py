@@ -73,7 +73,7 @@ def test_estimated_products_are_unbiased_where_pairs_miss_different_bars():
     missed[10:70, 0] = missed[50:110, 1] = missed[120:125] = True
     covariance = np.array([[1, 0.8, 0.5], [0.8, 1, 0.3], [0.5, 0.3, 1]])
     days = rng.multivariate_normal(np.zeros(3), covariance, (400, 288))
-    estimates = [estimated_products(day * ~missed, missed).products for day in days]
+    estimates = estimated_products(days * ~missed, np.broadcast_to(missed, days.shape)).products
     np.testing.assert_allclose(np.mean(estimates, axis=0) / 288, covariance, atol=0.015)
 
 
@@ -81,13 +81,24 @@ def test_a_pair_s_own_returns_are_kept_while_another_is_estimated():
     values, missed = np.random.default_rng(0).standard_normal((288, 3)), np.zeros((288, 3), bool)
     missed[10:70, 0] = missed[200, 1] = True
     values[30, 1] = 50
-    assert estimated_products(values * ~missed, missed).products[1, 1] == pytest.approx(
-        (values[:, 1] ** 2).sum(), 0.01
-    )
+    [products], _ = estimated_products((values * ~missed)[None], missed[None])
+    assert products[1, 1] == pytest.approx((values[:, 1] ** 2).sum(), 0.01)
+
+
+def test_a_window_is_estimated_to_the_same_bits_alone_as_among_others():
+    rng = np.random.default_rng(0)
+    values, missed = rng.standard_normal((6, 288, 10)), rng.random((6, 288, 10)) < 0.01
+    values[..., 2] = values[..., 0] - values[..., 1]  # A cross rate, which makes the moments singular.
+    together = estimated_products(values, missed).products
+    for one in range(6):
+        [alone], _ = estimated_products(values[[one]], missed[[one]])
+        assert alone.tobytes() == together[one].tobytes()
+        np.testing.assert_allclose(alone[2, 2], (values[one, :, 2] ** 2).sum(), rtol=1e-6)
 
 
 def test_fitted_values_over_a_large_move_do_not_flatter_an_estimate():
     rng, missed = np.random.default_rng(0), np.zeros((288, 2), bool)
     values = rng.multivariate_normal(np.zeros(2), [[1, 0.8], [0.8, 1]], 288)
     values[30], missed[10:70, 0] = 50, True
-    assert estimated_products(values * ~missed, missed).explained == pytest.approx([0.64, 1], abs=0.05)
+    _, [explained] = estimated_products((values * ~missed)[None], missed[None])
+    assert explained == pytest.approx([0.64, 1], abs=0.05)
