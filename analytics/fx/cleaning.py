@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from analytics.arrays import Flags, Floats, Indices
+from analytics.arrays import Flags, Floats
 from analytics.fx.calendar import BARS_PER_DAY
 from analytics.fx.returns import STALLED_BARS, BarReturns, Bars, latest
 from analytics.fx.rules import Rules
@@ -17,9 +17,6 @@ MOST_HELD = 2
 
 SHARED_JUMP, SHARED_PART = 4.0, 0.2
 """A related pair shares a jump if it moves by so many of its own SDs, and by this part of the jump."""
-
-CATCH_UP = 6.0
-"""A move of so many usual SDs may be a briefly frozen price that catches up. A smaller one is no shock."""
 
 CHANGE_OF_UNITS = log(5)
 SUSPECT_JUMP = 25.0
@@ -67,18 +64,11 @@ class Cleaned:
     last: dict[str, LastPrice]
 
 
-def clean(
-    bars: Bars,
-    last: Mapping[str, LastPrice],
-    usual_sd: Mapping[str, float],
-    rules: Rules,
-    frozen_after: Mapping[str, int] | None = None,
-) -> Cleaned:
+def clean(bars: Bars, last: Mapping[str, LastPrice], usual_sd: Mapping[str, float], rules: Rules) -> Cleaned:
     """A day's returns, the first against each pair's `last` price (Barnes et al., equations 4.2 to 4.4).
 
     A price is carried across empty bars. A jump that no related pair shares counts as empty, for two quoted
-    bars at most: so a real one arrives ten minutes late, and a bad print never. A price counts as frozen once
-    it is repeated for an hour, or for its bars in `frozen_after` if a large move follows.
+    bars at most: so a real one arrives ten minutes late, and a bad print never.
 
     >>> prices = np.exp([[0.0], [0.001], [4.6], [4.6], [0.002], [0.5], [np.nan], [0.5], [0.5]])
     >>> cleaned = clean(Bars(0, ("EUR/USD",), prices), {}, {"EUR/USD": 0.001}, Rules())
@@ -96,9 +86,7 @@ def clean(
     carried = np.take_along_axis(logs, newest, axis=0)
     moves = logs[1:] - carried[:-1]
     values = np.where(accepted[1:] & ~rescaled[1:], np.nan_to_num(moves), 0.0)
-    fewest = [(frozen_after or {}).get(pair, STALLED_BARS) for pair in bars.pairs]
-    repeats = np.where(np.abs(moves) > CATCH_UP * sd, fewest, STALLED_BARS)
-    spans, unchanged = _spans(bars.day, before, accepted[1:], held[1:], moves, repeats, rules)
+    spans, unchanged = _spans(bars.day, before, accepted[1:], held[1:], moves, rules)
 
     after, suspects = dict(last), []
     for i in np.flatnonzero(~np.isnan(carried[-1])).tolist():
@@ -164,18 +152,12 @@ def _is_shared(jumper: int, pairs: Sequence[str], jumps: Floats) -> bool:
 
 
 def _spans(
-    day: int,
-    before: Sequence[LastPrice],
-    accepted: Flags,
-    held: Flags,
-    moves: Floats,
-    repeats: Indices,
-    rules: Rules,
+    day: int, before: Sequence[LastPrice], accepted: Flags, held: Flags, moves: Floats, rules: Rules
 ) -> tuple[Floats, Floats]:
     """g for each bar: the open bars since the last accepted price, but for those that were held.
 
-    A move after so many `repeats` of a price, (bars, pairs), spans all that time. So the second result is
-    for how many bars each pair's last accepted price had stood still.
+    A price that is repeated for an hour has stalled, and the next move spans all that time. So the second
+    result is for how many bars each pair's last accepted price had stood still.
     """
     week = rules.week
     gaps = {bar: week.open_bars_between(bar + 1, day) for bar in {price.bar for price in before}}
@@ -188,7 +170,7 @@ def _spans(
 
     priced = time_of_latest(accepted, first)
     unchanged = priced - time_of_latest(accepted & (moves != 0), first - [p.unchanged for p in before])
-    spans = elapsed + held - priced[:-1] + np.where(unchanged[:-1] >= repeats, unchanged[:-1], 0)
+    spans = elapsed + held - priced[:-1] + np.where(unchanged[:-1] >= STALLED_BARS, unchanged[:-1], 0)
     return np.maximum(spans, 1), unchanged[-1]
 
 

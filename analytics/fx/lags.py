@@ -19,7 +19,7 @@ def without_lags(z: Floats, moments: Floats) -> Floats:
     """The standardised returns, (bars, pairs), had no pair lagged. `moments` are their usual second moments.
 
     A pair gets the move that it missed. Its next return loses what only makes up for that, unless most of
-    that return is its own, as a lone jump's is.
+    that return is its own, as a lone jump's is. A lag is not carried past midnight.
 
     >>> z = np.array([[1.0, 1], [0, 8], [10, 1], [0, 1], [0, 4], [30, 1]])
     >>> without_lags(z, np.ones((2, 2)))[:, 0].round().tolist()

@@ -123,8 +123,7 @@ def day_returns(
         bars.pairs, [day.bar_sds for day in earlier[-rules.score_memory :]], rules.volatility_days
     )
     usual_sd = {pair: max(sd, LEAST_SD) for pair, sd in medians.items()}
-    frozen_after = next((day.returns.frozen_after() for day in _counted(earlier, 1, rules)), None)
-    cleaned = clean(bars, earlier[-1].last_prices if earlier else {}, usual_sd, rules, frozen_after)
+    cleaned = clean(bars, earlier[-1].last_prices if earlier else {}, usual_sd, rules)
     returns = cleaned.returns.on([pair for pair in bars.pairs if not basket or pair in basket])
 
     counts = len(bars.prices) == BARS_PER_DAY and rules.week.is_business_day(bars.day)

@@ -62,14 +62,14 @@ def test_days_cleaned_one_at_a_time_follow_the_rule(days, new_pairs, lone_jump):
     assert returns == pytest.approx(expected_returns, abs=1e-12)
 
 
-def last_day(quotes, first_day=WEDNESDAY, frozen_after=None):
+def last_day(quotes, first_day=WEDNESDAY):
     """One pair's last day, from its log prices in SDs by bar since the first day's start."""
     logs = np.full((max(quotes) // 288 + 1) * 288, np.nan)
     logs[list(quotes)] = list(quotes.values())
     last = {}
     for day, prices in enumerate(np.exp(SD * logs).reshape(-1, 288, 1), start=first_day):
         if not np.isnan(prices).all():
-            cleaned = clean(Bars(day, PAIRS[:1], prices), last, {PAIRS[0]: SD}, Rules(), frozen_after)
+            cleaned = clean(Bars(day, PAIRS[:1], prices), last, {PAIRS[0]: SD}, Rules())
             last = cleaned.last
     return cleaned
 
@@ -88,20 +88,6 @@ def last_day(quotes, first_day=WEDNESDAY, frozen_after=None):
 def test_a_return_is_spread_over_the_open_bars_that_it_spans(quotes, first_day, span):
     cleaned, bar = last_day(quotes, first_day), max(quotes)
     assert cleaned.per_bar.values[bar % 288, 0] == pytest.approx(SD * quotes[bar] / math.sqrt(span))
-
-
-@pytest.mark.parametrize(
-    ("frozen_after", "move", "span"),
-    [
-        pytest.param(2, 8, 5, id="a fine tick"),
-        pytest.param(5, 8, 1, id="a coarse tick"),
-        pytest.param(2, 3, 1, id="a small move"),
-    ],
-)
-def test_a_large_move_is_spread_over_repeats_that_chance_does_not_explain(frozen_after, move, span):
-    quotes = dict.fromkeys(range(285, 290), 0) | {290: move}
-    cleaned = last_day(quotes, frozen_after={PAIRS[0]: frozen_after})
-    assert cleaned.per_bar.values[2, 0] == pytest.approx(SD * move / math.sqrt(span))
 
 
 @pytest.mark.parametrize(

@@ -212,8 +212,14 @@ def stalls(shared, name, lengths, at_largest_move, rng):
 EVERY_LENGTH = [*range(1, 73), *range(1, 13), *range(1, 13)]
 """Up to six hours. Those of an hour or less are the hardest to tell from a quiet market, and come thrice."""
 
-STILL_FALSE = [(SEVEN, 596, "EUR/GBP", slice(149, 201)), (NINE, 699, "GBP/USD", slice(129, 184))]
-"""A known limit: these stalls of over four hours hide the day's largest move, and raise `fx_anomaly`."""
+STILL_FALSE = [
+    (SEVEN, 596, "EUR/GBP", slice(149, 201), True),
+    (NINE, 699, "GBP/USD", slice(129, 184), False),
+    (NINE, 855, "USD/JPY", slice(75, 79), True),
+    (CRYPTO, 105, "SOL/USDT", slice(77, 81), True),
+]
+"""Stalls over the day's largest move that raise an alert, as docs/fx.md admits. The short ones catch up in
+one jump, which is also what a real shock after a quiet spell looks like."""
 
 
 @pytest.mark.parametrize("lengths", quick_only([(1, 2, 6), EVERY_LENGTH], (1, 2, 6)), ids=["few", "all"])
@@ -223,7 +229,7 @@ STILL_FALSE = [(SEVEN, 596, "EUR/GBP", slice(149, 201)), (NINE, 699, "GBP/USD", 
 def test_a_stall_of_any_length_raises_no_market_alert(shared, name, repeated, at_largest_move, lengths):
     tried = stalls(shared, name, lengths, at_largest_move, np.random.default_rng(0))
     false = [(name, *stall) for stall in tried if alerts_of_stall(shared, name, *stall, repeated)]
-    assert [stall for stall in false if stall not in STILL_FALSE] == []
+    assert [stall for stall in false if stall not in [known[:-1] for known in STILL_FALSE]] == []
 
 
 @pytest.mark.parametrize(
@@ -235,16 +241,26 @@ def test_a_stall_of_any_length_raises_no_market_alert(shared, name, repeated, at
         pytest.param(NINE, 296, "EUR/USD", slice(160, 166), True, id="a freeze in the daily score"),
         pytest.param(CRYPTO, 105, "ATOM/USDT", slice(78, 84), True, id="a freeze as a rotation"),
         pytest.param(SEVEN, 215, "NZD/USD", slice(250, 256), True, id="a freeze as a lone jump"),
-        pytest.param(NINE, 855, "USD/JPY", slice(75, 79), True, id="a freeze over the pair's own trend"),
         pytest.param(NINE, 165, "GBP/USD", slice(150, 151), True, id="one repeat"),
         pytest.param(CRYPTO, 133, "DOT/USDT", slice(34, 36), True, id="two repeats of a coarse tick"),
         pytest.param(NINE, 244, "GBP/USD", slice(149, 151), False, id="two empty bars"),
         pytest.param(CRYPTO, 132, None, slice(184, 256), False, id="a hole that leaves fewer pairs"),
         pytest.param(CRYPTO, 200, "ETH/USDT", slice(209, 275), False, id="an estimate that looks good"),
+        *(pytest.param(*stall, marks=pytest.mark.xfail(strict=True)) for stall in STILL_FALSE),
     ],
 )
 def test_an_awkward_stall_raises_no_market_alert(shared, name, index, pair, bars, repeated):
     assert not alerts_of_stall(shared, name, index, pair, bars, repeated)
+
+
+@pytest.mark.parametrize("repeats", [2, 5])
+def test_a_price_that_stands_still_just_before_its_jump_hides_no_shock(shared, repeats):
+    index = [day.day for day in real_days(shared, NINE)].index(number("2024-03-21"))
+    day = real_readings(shared, NINE)[index]
+    jump = int(np.diff(day.turbulence.scores**2).argmax()) + 1
+    pair = day.returns.pairs[np.abs(day.returns.values[jump]).argmax()]
+    told = alerts_of_stall(shared, NINE, index, pair, slice(jump - repeats, jump), repeated=True)
+    assert SHOCK in {notice.name for notice in told}
 
 
 def test_a_rough_estimate_hides_no_anomaly_that_the_other_pairs_show(shared):
