@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import signal
 import tempfile
 import uuid
 from contextlib import ExitStack
@@ -25,6 +26,8 @@ SHARING_DATA = (
 
 
 def pytest_configure(config):
+    # Run in the background of a script, the tests would hand an ignored Ctrl-C down to their commands.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # All xdist workers share one broker. The first that needs it starts it, and the controller stops it.
     if hasattr(config, "workerinput"):
         config.stash[KAFKA_FOLDER] = Path(config.workerinput["kafka_folder"])

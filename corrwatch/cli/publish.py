@@ -69,7 +69,8 @@ def publish(
         end=end,
     )
     if_stopped = "Nothing was sent."
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.SIGINT, signal.SIGTERM:  # A script's background job starts with the first ignored.
+        signal.signal(number, signal.default_int_handler)
     try:
         with closing(Replay()) as replay:
             with common.progress("Reading", lambda: read[-1]):
