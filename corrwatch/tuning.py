@@ -57,7 +57,10 @@ def release_memory() -> None:
 
 @cache
 def _freeze_once_for(modules: int) -> None:
-    """The libraries' objects stay for good, and each look through them would hold up a scrape."""
+    """The libraries' objects stay for good, and each look through them would hold up a scrape.
+
+    Any cycle that is alive just then stays too, but only a new import brings that about again.
+    """
     gc.freeze()
 
 

@@ -35,9 +35,8 @@ def cut(sets):
     }
 
 
-@pytest.mark.parametrize(
-    "whole", [False, pytest.param(True, marks=[pytest.mark.slow, pytest.mark.timeout(2400)])]
-)
+@pytest.mark.slow  # The quick form of test_many_watches.py takes real markets the same way.
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.timeout(2400))])
 def test_prometheus_answers_for_three_real_markets(whole, shared, kafka, topic, prometheus, tmp_path):
     sets = real_sets(shared) if whole else cut(real_sets(shared))
     topics = {f"{market}__native_topic": topic() for market in sets}

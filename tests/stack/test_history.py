@@ -11,6 +11,7 @@ from connectors.simulator import fx
 from corrwatch.history.store import HistoryStore, Point
 from tests.stack.committed import choices, dashboards, filled, titled
 from tests.support.components import require_program
+from tests.support.marks import quick_only
 from tests.support.product import Corrwatch
 from tests.support.servers import Prometheus, free_port, wait_until
 
@@ -64,9 +65,10 @@ def assert_shows(server, instance, corrwatch, watch):
     return scores
 
 
-def test_years_of_backfill_join_the_live_line_and_follow_a_later_backfill(tmp_path, scraping, file_of):
+@pytest.mark.parametrize("days", quick_only([400, 800], 400))
+def test_years_of_backfill_join_the_live_line_and_follow_a_later_backfill(days, tmp_path, scraping, file_of):
     yesterday = datetime.now(UTC).date() - timedelta(1)
-    first, second = yesterday - timedelta(800), yesterday - timedelta(700)
+    first, second = yesterday - timedelta(days), yesterday - timedelta(days - 100)
     simulation = fx.simulate(first, yesterday, pairs=PAIRS)
     corrwatch = Corrwatch(tmp_path, kafka__brokers=f"127.0.0.1:{free_port()}", fx__baseline_days=80)
     corrwatch.settings |= {"watches__four__market": "fx", "watches__four__exclude": PAIRS[0]}

@@ -83,7 +83,7 @@ def test_the_threshold_is_a_quantile_of_earlier_scores_only(undisturbed):
     np.testing.assert_allclose(np.array([reading.threshold for reading in scored], float), expected)
 
 
-@pytest.mark.parametrize("bar", quick_only([0, 140, 287], 0, 287))
+@pytest.mark.parametrize("bar", quick_only([0, 140, 287], 287))
 def test_one_bad_print_is_counted_and_acts_as_an_empty_bar(undisturbed, bar):
     def misprint(day, prices):
         prices[bar] *= 100 if day == ACCIDENT else 1

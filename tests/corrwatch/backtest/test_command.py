@@ -19,6 +19,7 @@ from flows import backfill
 from flows.markets import KINDS
 from flows.service.pool import ProcessPool
 from tests.faults.test_old_archives import unpacked
+from tests.support.marks import quick_only
 from tests.support.simulated import QUICK_ENVIRONMENT, days_of, load, results, settings_for
 
 LOOSER = {
@@ -90,7 +91,7 @@ def test_other_thresholds_need_no_measuring_and_give_the_monitor_s_notices(marke
     assert not passes
 
 
-@pytest.mark.parametrize("market", KINDS)
+@pytest.mark.parametrize("market", quick_only(KINDS, "equity"))
 def test_other_scores_are_measured_once_and_change_nothing(market, backtest, loaded, passes):
     folder, changes = loaded(market), RESCORED[market]
     passes.clear()

@@ -8,13 +8,12 @@ import pytest
 from analytics.fx.calendar import CALENDARS
 from connectors.simulator.fx import simulate
 from tests.analytics.fx.support import backfilled, number, simulated_rows, split
+from tests.support.marks import quick_only
 
 FIRST, LAST = date(2021, 1, 4), date(2022, 6, 30)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
-)
+@pytest.mark.parametrize("seed", quick_only(range(12), 0))
 def test_each_planted_event_raises_its_alert_with_its_drivers(tmp_path, seed):
     with backfilled(tmp_path, simulated_rows(FIRST, LAST, seed)) as archive:
         alerts = {(logged.day, logged.alert.name): logged.alert for logged in archive.alerts.between()[::-1]}
