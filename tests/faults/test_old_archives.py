@@ -173,6 +173,7 @@ def test_reading_commands_leave_format_1_as_it_is(tmp_path):
     assert format_of(corrwatch.data_dir) == 1
 
 
+@pytest.mark.slow
 def test_its_facts_lose_to_any_revision_and_come_back_with_undo(tmp_path):
     corrwatch = Corrwatch(tmp_path, pool_processes=1)
     unpacked("format-1", corrwatch.data_dir)

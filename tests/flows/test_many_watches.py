@@ -21,7 +21,7 @@ MARKETS = {
     "crypto": ("crypto/crypto_5min_2022_2023_14pairs", "2022-09-01", "2022-11-12", {"calendar": "24/7"}),
     "xrp": ("xrp/xrpl_payments_2013_2016", "2014-02-03", "2014-03-17", {"step_days": 7, "members": 3}),
 }
-"""Each market's file, the dates that the quick form takes, and its settings."""
+"""Each market's file, the dates that the shorter form takes, and its settings."""
 KIND = {"london": "equity", "etfs": "equity", "banks": "equity", "crypto": "fx"}
 GAUGE = {"fx": "mahalanobis", "equity": "mean_correlation", "xrp": "rho_1_1"}
 
@@ -33,9 +33,8 @@ def market_settings(name, **more):
     return {f"{name}__{key}": value for key, value in own.items()}
 
 
-@pytest.mark.parametrize(
-    "whole", [False, pytest.param(True, marks=[pytest.mark.slow, pytest.mark.timeout(3600)])]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.timeout(3600))])
 def test_each_watch_gives_what_it_would_alone(whole, shared, kafka, topic, prometheus, tmp_path):
     settings, sent = {"watches__banks__market": "equity", "watches__banks__include": BANKS}, {}
     for name in MARKETS:

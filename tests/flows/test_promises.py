@@ -8,6 +8,7 @@ import pytest
 from corrwatch.archive import Archive
 from corrwatch.diagnosis import describe_market
 from flows.markets import KINDS, facts_of
+from tests.support.marks import quick_only
 from tests.support.simulated import days_of, load, results, rows_of, settings_for
 
 every_market = pytest.mark.parametrize("market", KINDS)
@@ -25,7 +26,7 @@ def test_order_and_duplicates_change_nothing(market, reference, tmp_path):
 
 
 @every_market
-@pytest.mark.parametrize("step", [1, -1], ids=["older first", "newer first"])
+@pytest.mark.parametrize("step", quick_only([1, -1], -1), ids=["older first", "newer first"])
 def test_two_halves_in_either_order(market, step, reference, tmp_path):
     rows = rows_of(market)
     middle = len(rows) * 3 // 5 + 7  # In the middle of a day.

@@ -35,8 +35,9 @@ def cut(sets):
     }
 
 
-@pytest.mark.slow  # The quick form of test_many_watches.py takes real markets the same way.
-@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.timeout(2400))])
+@pytest.mark.parametrize(
+    "whole", [False, pytest.param(True, marks=[pytest.mark.slow, pytest.mark.timeout(2400)])]
+)
 def test_prometheus_answers_for_three_real_markets(whole, shared, kafka, topic, prometheus, tmp_path):
     sets = real_sets(shared) if whole else cut(real_sets(shared))
     topics = {f"{market}__native_topic": topic() for market in sets}
@@ -71,6 +72,7 @@ def test_prometheus_answers_for_three_real_markets(whole, shared, kafka, topic, 
     assert (week["nodes"], week["links"], week["regular_nodes"]) == ("746", "737", "28")
 
 
+@pytest.mark.slow
 def test_quotes_and_trades_land_in_the_right_bars_and_closes(shared, kafka, topic, tmp_path):
     quotes = shared / "data/fx/samples/dukascopy_ticks_CADJPY_20120501.csv"
     trades = pd.read_parquet(shared / "data/equity/trades_4symbols_20131007_08.parquet")

@@ -103,7 +103,7 @@ def test_one_bad_print_is_counted_and_acts_as_an_empty_bar(undisturbed, bar):
     "silent",
     [
         pytest.param(lambda day: day >= ACCIDENT, id="dies"),
-        pytest.param(lambda day: day < ACCIDENT, id="joins"),
+        pytest.param(lambda day: day < ACCIDENT, id="joins", marks=pytest.mark.slow),
         pytest.param(lambda day: ACCIDENT <= day < ACCIDENT + 13, id="comes back"),
     ],
 )

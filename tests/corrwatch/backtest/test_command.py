@@ -75,7 +75,7 @@ def stored(folder, watch, **tables):
     return sorted((iso(alert.time), alert.name, alert.summary) for alert in alerts)
 
 
-@pytest.mark.parametrize("market", KINDS)
+@pytest.mark.parametrize("market", quick_only(KINDS, "fx", "xrp"))
 def test_other_thresholds_need_no_measuring_and_give_the_monitor_s_notices(market, backtest, loaded, passes):
     folder = loaded(market)
     passes.clear()

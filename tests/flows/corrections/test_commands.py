@@ -72,6 +72,7 @@ def test_a_wrong_file_is_loaded_into_a_running_service_and_undone(stocks, wrong,
     assert not leftovers(stocks)
 
 
+@pytest.mark.slow
 def test_backfill_without_a_file_measures_a_new_watch_and_changes_no_fact(stocks, corrwatch):
     assert "There is no archive" in corrwatch("backfill", "equity", check=False).stderr
     stocks.load(CLOSES)
