@@ -49,7 +49,7 @@ def test_a_process_that_waits_does_not_keep_its_last_job_s_memory():
         before, after = (
             psutil.Process(*pool.map(work, [megabytes])).memory_info().rss / 1e6 for megabytes in (0, 200)
         )
-    assert after - before < 20
+    assert after - before < 70  # Up to 60 MiB of free heap stays, for the next job.
 
 
 def test_a_job_s_libraries_have_one_thread(monkeypatch):
