@@ -80,6 +80,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def interrupt_on_signals() -> None:
+    """SIGTERM and Ctrl-C raise `KeyboardInterrupt`, even in a background job that began by ignoring it."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)
+
+
 def stop_on_signals() -> threading.Event:
     """SIGTERM and Ctrl-C set the event. A second signal ends the process at once, which is safe too."""
     stop = threading.Event()

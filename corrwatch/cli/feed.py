@@ -39,8 +39,7 @@ def feed(
 ) -> None:
     """Copy a live source into Kafka, with its history and without gaps."""
     # A feed waits for brokers and servers, so a signal must interrupt it and not just raise a flag.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    common.interrupt_on_signals()
     with suppress(KeyboardInterrupt):
         _run(context, source, market, reload, idle_if_off)
     log.info("Stopped")

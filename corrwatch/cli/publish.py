@@ -1,6 +1,5 @@
 """`corrwatch publish`."""
 
-import signal
 import sys
 import time
 from contextlib import closing
@@ -69,8 +68,7 @@ def publish(
         end=end,
     )
     if_stopped = "Nothing was sent."
-    for number in signal.SIGINT, signal.SIGTERM:  # A script's background job starts with the first ignored.
-        signal.signal(number, signal.default_int_handler)
+    common.interrupt_on_signals()
     try:
         with closing(Replay()) as replay:
             with common.progress("Reading", lambda: read[-1]):
