@@ -81,22 +81,21 @@ def _gaps(returns: BarReturns, row: int, shares: Floats, ends: Indices) -> Itera
     A short one is in doubt only if it missed the row's move, and until it ends in the pair's own jump.
     """
     large = (shares > LARGE_SHARE).any(axis=1) & (ends <= row + BARS_PER_DAY)
-    moved = returns.values != 0
+    moved, frozen_after = returns.values != 0, returns.first(BARS_PER_DAY).frozen_after()
     for pair in np.flatnonzero(~moved[max(row - 1, 0) : row + 1].all(axis=0)).tolist():
         moves = np.flatnonzero(moved[:, pair])
         first = int(moves[moves < row].max(initial=-1)) + 1
         last = int(moves[moves >= row].min(initial=len(moved)))
         rows = range(first, last + 1)
-        if _is_long(returns, pair, slice(first, last)):
+        if _is_long(returns.quoted[first:last, pair], frozen_after[returns.pairs[pair]]):
             yield _Doubt(pair, rows, large)
         elif row < last:
             yield _Doubt(pair, rows, large & (ends <= last) if _outruns(returns, pair, rows) else large)
 
 
-def _is_long(returns: BarReturns, pair: int, gap: slice) -> bool:
+def _is_long(quoted: Flags, frozen_after: int) -> bool:
     """Whether a gap has more empty bars than a held jump leaves, or more repeats than chance does."""
-    quoted, frozen_after = returns.quoted[gap, pair], returns.first(BARS_PER_DAY).frozen_after()
-    return bool((~quoted).sum() > MOST_HELD or quoted.sum() >= frozen_after[returns.pairs[pair]])
+    return bool((~quoted).sum() > MOST_HELD or quoted.sum() >= frozen_after)
 
 
 def _outruns(returns: BarReturns, pair: int, rows: range) -> bool:

@@ -106,7 +106,8 @@ def patterns(marked: Flags) -> Iterator[tuple[Flags, Indices]]:
     """Each set of pairs that some rows mark, with those rows. Rows that mark none are left out."""
     numbers = np.flatnonzero(marked.any(axis=1))
     packed = np.packbits(marked[numbers], axis=1)
-    _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
+    keys = packed.view(f"V{packed.shape[1]}")[:, 0]
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
     for kind, first in enumerate(firsts):
         yield marked[numbers[first]], numbers[kinds == kind]
 
