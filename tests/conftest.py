@@ -19,7 +19,7 @@ from tests.support.servers import ROOT, Broker, MockBroker, Prometheus, RealBrok
 KAFKA_FOLDER = pytest.StashKey[Path]()
 NO_KAFKA = "no real Kafka: install Java 17 and Maven, then run deploy/kafka.sh fetch"
 SHARING_DATA = (
-    ("tests/analytics/fx/", "tests/corrwatch/markets/fx/test_alerts.py"),
+    ("tests/analytics/fx/", "tests/corrwatch/markets/fx/test_alerts"),
     ("tests/corrwatch/markets/equity/",),
 )
 """Paths whose tests share data across files. Any other file is a group of its own."""
